@@ -1,0 +1,29 @@
+"""An unofficial simulation of the RoboSystems operator and audit API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mockserver.control.errors import ControlError
+    from mockserver.scenario.problems import ScenarioError
+    from mockserver.server.embedded import MockServer
+    from mockserver.traffic.findings import Finding
+    from mockserver.traffic.records import RecordedRequest
+
+__version__ = "0.1.0"
+__all__ = ["ControlError", "Finding", "MockServer", "RecordedRequest", "ScenarioError", "__version__"]
+
+# Imported on first use: every pytest run loads this package for its plugin.
+_HOMES = {
+    "ControlError": "control.errors",
+    "Finding": "traffic.findings",
+    "MockServer": "server.embedded",
+    "RecordedRequest": "traffic.records",
+    "ScenarioError": "scenario.problems",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

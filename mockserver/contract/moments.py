@@ -1,0 +1,26 @@
+"""Instants as whole microseconds since 1970 (UTC), to and from the text on the wire."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+# fromisoformat alone takes forms that the service refuses, and not the same ones in every Python.
+_SHAPE = re.compile(r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?[0-5]\d)?)?", re.A | re.I)
+
+
+def parse_moment(text: str) -> int | None:
+    """Read an ISO 8601 date, or date and time. No offset means UTC."""
+    if not _SHAPE.fullmatch(text):
+        return None
+    try:
+        parsed = datetime.fromisoformat(text.upper())
+    except ValueError:
+        return None
+    return (parsed - _EPOCH.replace(tzinfo=parsed.tzinfo and UTC)) // _MICROSECOND
+
+
+def format_moment(moment: int, suffix: str = "+00:00") -> str:
+    return (_EPOCH + moment * _MICROSECOND).isoformat(timespec="microseconds") + suffix

@@ -1,0 +1,54 @@
+"""Tells a mistyped route from one that the service has and the mock doesn't emulate."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from mockserver.contract.operations import Operation, match_path, operations
+
+# Real routes that look like near misses of emulated ones. The tests hold this against the SDK's routes.
+_REAL_LOOKALIKES = re.compile(r"POST /v1/graphs|POST /v1/graphs/[^/]+/operations/[a-z-]+")
+_SIMILAR = 0.75
+
+
+@dataclass(frozen=True, slots=True)
+class NearMiss:
+    operation: Operation
+    remedy: str
+
+
+def near_miss(method: str, path: str) -> NearMiss | None:
+    """For a request that names no operation: the one that it probably meant."""
+    if len(path) > 1000 or _REAL_LOOKALIKES.fullmatch(f"{method} {path}"):
+        return None
+    if methods := match_path(path)[0]:
+        return NearMiss(next(iter(methods.values())), f"Use {' or '.join(methods)}.")
+    segments = [segment for segment in path.split("/") if segment]
+    if operation := _at(method, segments):
+        return NearMiss(operation, "Remove the extra slash; check that the base URL doesn't end in one.")
+    if segments[:2] == ["v1", "v1"] and (operation := _at(method, segments[1:])):
+        return NearMiss(operation, "Remove /v1 from the base URL; the routes bring their own.")
+    if len(segments) > 1 and (operation := _at(method, ["v1", *segments])):
+        return NearMiss(operation, "Start the path with /v1; the base URL is the origin alone.")
+    likeness, operation = max(
+        ((_likeness(segments, operation), operation) for operation in operations().values()),
+        key=lambda pair: (pair[0], pair[1].method == method),
+    )
+    return NearMiss(operation, f"Did you mean {operation.label}?") if likeness >= _SIMILAR else None
+
+
+def _at(method: str, segments: list[str]) -> Operation | None:
+    methods = match_path("/" + "/".join(segments))[0]
+    return methods.get(method) or next(iter(methods.values()), None)
+
+
+def _likeness(segments: list[str], operation: Operation) -> float:
+    """How alike the one differing segment is; 0 unless exactly one differs."""
+    expected = operation.template.split("/")[1:]
+    if len(expected) != len(segments):
+        return 0
+    differing = [pair for pair in zip(expected, segments, strict=True) if pair[0] != pair[1] and pair[0][0] != "{"]
+    if len(differing) != 1:
+        return 0
+    wanted, given = differing[0]
+    return SequenceMatcher(None, wanted, given.lower()).ratio()

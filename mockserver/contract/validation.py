@@ -1,0 +1,157 @@
+"""Checks a request against its operation. The server and the traffic checks both go through here."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+
+from mockserver.contract.json_text import BadJSON, parse_json
+from mockserver.contract.moments import parse_moment
+from mockserver.contract.operations import Operation, Parameter, Schema
+from mockserver.contract.violations import Location, Violation, from_schema_error
+
+_MOST_VIOLATIONS = 20
+_SHORT_LIST = 1000
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_JSON_TYPE = re.compile(r"application/([^;]+\+)?json\s*(;|$)", re.IGNORECASE)
+_OFFSET_READ_AS_SPACE = re.compile(r":\d\d(\.\d+)? \d\d:?\d\d$")
+_CONTENT_TYPE_REMEDY = "Send the header Content-Type: application/json."
+
+
+@dataclass(slots=True)
+class Validated:
+    query: dict[str, Any]  # typed, with defaults; dates are moments
+    body: Any
+    violations: list[Violation]
+
+    @property
+    def refusals(self) -> list[Violation]:
+        return [violation for violation in self.violations if not violation.tolerated]
+
+
+def validate_request(
+    operation: Operation,
+    path: Mapping[str, str],
+    query: Mapping[str, str],
+    content_type: str | None,
+    body: bytes | None,
+    *,
+    lenient: bool = False,
+) -> Validated:
+    """A `body` of None was not captured, and is not judged."""
+    result = Validated({}, None, [])
+    for name, parameter in operation.path_parameters.items():
+        _read_parameter(("path", name), parameter, path[name], result.violations)
+    for name, parameter in operation.query_parameters.items():
+        text = query.get(name)
+        result.query[name] = (
+            parameter.default if text is None else _read_parameter(("query", name), parameter, text, result.violations)
+        )
+    if operation.body is not None and body is not None:
+        result.body = _read_body(operation.body, content_type, body, lenient, result.violations)
+    return result
+
+
+def _read_parameter(location: Location, parameter: Parameter, text: str, violations: list[Violation]) -> Any:
+    value = int(text) if parameter.is_integer and _INTEGER.fullmatch(text) else text
+    if not parameter.validator.is_valid(value):
+        error = next(parameter.validator.iter_errors(value))
+        violation = _tolerate_loose_date(from_schema_error(error, location, parameter.definition))
+        if parameter.is_moment and _OFFSET_READ_AS_SPACE.search(text):
+            violation = replace(violation, remedy="Encode the + of the offset as %2B; a raw + reads as a space.")
+        violations.append(violation)
+    if not parameter.is_moment:
+        return value
+    moment = parse_moment(text)
+    if moment is None and parameter.validator.is_valid(value):
+        # A leap second, or the year 0: RFC 3339 has them and the service doesn't.
+        message = "Input should be a valid datetime or date"
+        violations.append(Violation(location, "datetime_from_date_parsing", message, text, "Send a real instant."))
+    return moment
+
+
+def _read_body(schema: Schema, content_type: str | None, data: bytes, lenient: bool, violations: list[Violation]) -> Any:
+    if not data:
+        violations.append(Violation(("body",), "missing", "Field required", None, "Send a JSON object, even if empty."))
+        return None
+    if content_type is None:
+        location = ("header", "content-type")
+        violations.append(Violation(location, "missing", "Field required", None, _CONTENT_TYPE_REMEDY, tolerated=True))
+    elif not _JSON_TYPE.match(content_type):
+        message = "Input should be a valid dictionary or object to extract fields from"
+        violations.append(Violation(("body",), "model_attributes_type", message, content_type, _CONTENT_TYPE_REMEDY))
+        return None
+    try:
+        body = parse_json(data)
+    except BadJSON as error:
+        remedy = "Send the body uncompressed." if data[:2] == b"\x1f\x8b" else f"Send plain JSON in UTF-8 ({error})."
+        violations.append(Violation(("body", error.position), "json_invalid", "JSON decode error", None, remedy))
+        return None
+    if not schema.validator.is_valid(body):
+        violations.extend(islice(_body_violations(schema, body, lenient), _MOST_VIOLATIONS))
+    return body
+
+
+def _body_violations(schema: Schema, body: Any, lenient: bool) -> list[Violation]:
+    """Refusals first. Fields that the request can do without are taken out of `body`."""
+    taken_out = list(_take_out_spare_fields(schema.definition, body, ("body",), lenient))
+    try:
+        schema.validator.validate(body)
+    except jsonschema_rs.ValidationError as first:
+        # The validator collects every error before it yields one, so only a body of few values is asked for all.
+        errors = schema.validator.iter_errors(body) if _has_short_lists(schema.definition, body) else [first]
+        taken_out[:0] = [from_schema_error(error, ("body",), schema.definition) for error in errors]
+    return sorted(taken_out, key=lambda violation: violation.tolerated)
+
+
+def _take_out_spare_fields(definition: dict[str, Any], body: Any, root: Location, lenient: bool) -> Iterator[Violation]:
+    """Remove optional fields that hold a forbidden null, or a date in a form that only the service reads."""
+    for location, schema, fields in list(described_objects(definition, body, root)):
+        for name, field in schema["properties"].items():
+            if name not in fields or name in schema.get("required", ()):
+                continue
+            value = fields[name]
+            if value is not None and "format" not in field:
+                continue
+            error = next(Schema(field).validator.iter_errors(value), None)
+            if error is None:
+                continue
+            violation = from_schema_error(error, (*location, name), field)
+            if value is None:
+                remedy = f"Leave {name} out, or give it a value; null is not allowed here."
+                yield replace(violation, remedy=remedy, tolerated=lenient, optional_null=True)
+            else:
+                yield _tolerate_loose_date(violation)
+            del fields[name]
+
+
+def described_objects(
+    definition: dict[str, Any], value: Any, location: Location
+) -> Iterator[tuple[Location, dict[str, Any], dict[str, Any]]]:
+    """Each object in a body whose fields the contract names: its place, its schema and itself."""
+    if isinstance(value, list) and "properties" in definition.get("items", ()):
+        for index, item in enumerate(value[: definition["maxItems"]]):
+            yield from described_objects(definition["items"], item, (*location, index))
+    elif isinstance(value, dict) and "properties" in definition:
+        yield location, definition, value
+        for name, child in value.items():
+            if isinstance(child, (dict, list)) and name in definition["properties"]:
+                yield from described_objects(definition["properties"][name], child, (*location, name))
+
+
+def _has_short_lists(definition: dict[str, Any], body: Any) -> bool:
+    return all(
+        len(value) <= _SHORT_LIST
+        for _, _, fields in described_objects(definition, body, ())
+        for value in fields.values()
+        if isinstance(value, list)
+    )
+
+
+def _tolerate_loose_date(violation: Violation) -> Violation:
+    """The service reads more forms of a date than the contract's date-time allows."""
+    readable = violation.type.startswith("datetime") and parse_moment(violation.value) is not None
+    return replace(violation, message="Not an RFC 3339 date-time", tolerated=True) if readable else violation

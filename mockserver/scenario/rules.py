@@ -1,0 +1,96 @@
+"""Builds run rules, faults and stubs from valid data."""
+
+import re
+from typing import Any
+
+import orjson
+
+from mockserver.scenario.durations import parse_duration
+from mockserver.scenario.model import (
+    Ask,
+    Call,
+    Fail,
+    Fault,
+    Hold,
+    MessageTest,
+    RunRule,
+    Script,
+    Step,
+    Stub,
+    Tokens,
+    Write,
+)
+from mockserver.scenario.pricing import price, to_cents, tokens_worth
+
+OPERATOR_ALIASES = {"cypher": "analyst"}
+_USUAL_TOKENS = Tokens(input=2000, output=300)
+
+
+def build_run(data: dict[str, Any], unnamed: str) -> RunRule:
+    when = dict(data.get("when", {}))
+    message = when.pop("message", None)
+    if "operator" in when:
+        when["operator"] = OPERATOR_ALIASES.get(when["operator"], when["operator"])
+    answer = data.get("answer", {})
+    steps = tuple(step for item in data.get("steps", ()) for step in [_step(item)] * int(item.get("repeat", 1)))
+    operator = data.get("operator")
+    return RunRule(
+        name=data.get("name", unnamed),
+        message=None if message is None else _message_test(message),
+        conditions=tuple(when.items()),
+        times=data.get("times"),
+        operator=OPERATOR_ALIASES.get(operator or "", operator),
+        max_credits=data.get("max_credits"),
+        script=Script(
+            queued=parse_duration(data.get("queued", 0)),
+            steps=steps,
+            answer_call=Call(*_cost(answer)),
+            content=answer.get("content"),
+            partial=answer.get("partial"),
+            confidence=answer.get("confidence"),
+            metadata=answer.get("metadata", {}),
+        ),
+        writes=any(isinstance(step, Write) for step in steps),
+    )
+
+
+def _message_test(test: str | dict[str, str]) -> MessageTest:
+    if isinstance(test, str):
+        return MessageTest(f'to contain "{test}"', re.compile(re.escape(test), re.IGNORECASE))
+    if "equals" in test:
+        return MessageTest(f'to equal "{test["equals"]}"', re.compile(rf"\A{re.escape(test['equals'])}\Z"))
+    return MessageTest(f"to match /{test['regex']}/", re.compile(test["regex"]))
+
+
+def _cost(data: dict[str, Any]) -> tuple[int, Tokens, int]:
+    if "tokens" in data:
+        tokens = Tokens(**{kind: int(count) for kind, count in data["tokens"].items()})
+    else:
+        tokens = tokens_worth(to_cents(data["credits"])) if "credits" in data else _USUAL_TOKENS
+    cents = to_cents(data["credits"]) if "credits" in data else price(tokens)
+    return parse_duration(data.get("takes", 1)), tokens, cents
+
+
+def _step(data: dict[str, Any]) -> Step:
+    if "tool" in data:
+        return Call(*_cost(data), data["tool"])
+    if "write" in data:
+        objects = tuple(data["objects"]) if "objects" in data else None
+        return Write(*_cost(data), data["write"], objects, data.get("arguments", {}), data.get("error"))
+    if "ask" in data:
+        return Ask(data["ask"])
+    return Hold(data["hold"]) if "hold" in data else Fail(data["fail"])
+
+
+def build_fault(data: dict[str, Any]) -> Fault:
+    # JSON Schema takes 429.0 for an integer.
+    whole = {key: int(data[key]) for key in ("skip", "times", "status", "retry_after", "after_events") if key in data}
+    return Fault(**{**data, **whole, "delay": parse_duration(data.get("delay", 0))})
+
+
+def build_stub(data: dict[str, Any]) -> Stub:
+    segments = ("[^/]+" if re.fullmatch(r"\{.*\}", part) else re.escape(part) for part in data["path"].split("/"))
+    status = int(data.get("status", 200))
+    has_body = "json" in data and status not in (204, 304)
+    body = orjson.dumps(data["json"]) if has_body else b""
+    return Stub(data.get("method", "GET"), re.compile("/".join(segments)), status, body)

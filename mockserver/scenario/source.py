@@ -1,0 +1,34 @@
+"""One scenario document as plain values, and where each came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mockserver.scenario.problems import KeyPath, Problem, key_name
+
+
+@dataclass(slots=True, eq=False)
+class Source:
+    name: str
+    data: Any = None
+    path: Path | None = None  # resolved; None if the document came as an object
+    # By the id of each mapping and list in `data`: the line of each key or item.
+    lines: dict[int, Any] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def report(self, path: KeyPath, message: str, remedy: str) -> None:
+        self.problems.append(Problem(self.name, self._line(path), key_name(path), message, remedy))
+
+    def _line(self, path: KeyPath) -> int | None:
+        if self.path is None:
+            return None
+        line, value = 1, self.data
+        for key in path:
+            line, value = self.lines[id(value)][key], value[key]
+        return line
+
+
+def mappings(parent: Any, key: str) -> list[tuple[int, dict[str, Any]]]:
+    """The mappings in the list `parent[key]`, with their indexes, of data that may not be valid."""
+    items = parent.get(key) if isinstance(parent, dict) else None
+    return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []

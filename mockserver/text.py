@@ -1,0 +1,40 @@
+"""Helpers for putting other people's text into messages."""
+
+from collections.abc import Iterable
+
+import orjson
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that text can neither drive a terminal nor forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shorten(text: str, width: int = 80) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def show(value: object, width: int = 80) -> str:
+    """A value as one short line of JSON."""
+    if isinstance(value, str):
+        # Sliced first, as the text may be huge; escaped first, as it may hold a lone surrogate.
+        value = value[: width + 1].encode(errors="backslashreplace").decode()
+    return printable(shorten(orjson.dumps(value, default=str).decode(), width))
+
+
+def nearest(word: str, choices: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
+    """The likeliest intended spellings, best first."""
+    from difflib import get_close_matches
+
+    return get_close_matches(word[:100].lower(), list(choices), count, cutoff)
+
+
+def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+    guesses = nearest(word, choices)
+    return f"Did you mean {show(guesses[0])}?" if guesses else otherwise
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
