@@ -73,7 +73,9 @@ def _read_parameter(location: Location, parameter: Parameter, text: str, violati
     return moment
 
 
-def _read_body(schema: Schema, content_type: str | None, data: bytes, lenient: bool, violations: list[Violation]) -> Any:
+def _read_body(
+    schema: Schema, content_type: str | None, data: bytes, lenient: bool, violations: list[Violation]
+) -> Any:
     if not data:
         violations.append(Violation(("body",), "missing", "Field required", None, "Send a JSON object, even if empty."))
         return None

@@ -20,6 +20,7 @@ from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.text import did_you_mean, show
 
 ScenarioSpec = str | os.PathLike[str] | Mapping[str, Any]
+_Stamp = tuple[int, int, int] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +30,18 @@ class Loaded:
 
 
 class Loader:
-    """Reads each file once. A new Loader sees what has been saved since."""
+    """Reads a file again only if it has changed."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
         self.names = scenario_names(folder)
-        self.files_tried: set[Path] = set()
+        self.files_tried: dict[Path, _Stamp] = {}
         self._sources: dict[Path, Source] = {}
         self._layers: dict[Path, Layer] = {}
+
+    def is_stale(self) -> bool:
+        changed = any(_stamp(path) != stamp for path, stamp in list(self.files_tried.items()))
+        return changed or self.names != scenario_names(self.folder)
 
     def load(self, spec: ScenarioSpec, base: Loaded | None = None, *, reads_paths: bool = True) -> Loaded:
         """Load a scenario, on top of `base` if given. Without `reads_paths`, `spec` can name no file."""
@@ -45,7 +50,7 @@ class Loader:
         own: list[Source] = []
         # A scenario that doesn't say what it uses is content with the base.
         self._follow([top], own, reads_paths, default=[] if below else ["demo"])
-        own = [source for source in own if source not in below]
+        own = [source for source in own if source.path is None or source.path not in {each.path for each in below}]
         fixtures = [source for source in own if source.path in built_in_fixtures().values()]
         stack = [*fixtures, *below, *(source for source in own if source not in fixtures)]
         problems: list[Problem] = []
@@ -56,9 +61,36 @@ class Loader:
                 check_references(checked, stack)
             problems += sorted(checked.problems, key=lambda problem: problem.line or 0)
         if problems:
+            # What is wrong with a `use` may be mended in another file.
+            for source in own:
+                self._sources.pop(source.path or Path(), None)
             raise ScenarioError(problems)
         known = {layer.source: layer for layer in base.layers} if base else {}
         return Loaded(name, tuple(known.get(source) or self._layer(source) for source in stack))
+
+    def catalogue(self) -> list[dict[str, Any]]:
+        """Each named scenario with its description and drill; a broken file is described by its first problem."""
+        return [self._describe(name) for name in sorted(self.names)]
+
+    def _describe(self, name: str) -> dict[str, Any]:
+        try:
+            data = self.load(name).layers[-1].source.data
+        except ScenarioError as error:
+            data = {"description": f"Invalid: {error.problems[0]}"}
+        return {"name": name, "description": data.get("description", "").strip(), "drill": data.get("drill")}
+
+    def text_of(self, name: str) -> str:
+        path = {**built_in_fixtures(), **self.names}.get(name)
+        if path is None:
+            raise self._no_such_name(name)
+        try:
+            return path.read_text("utf-8-sig", errors="replace")
+        except OSError as error:
+            raise _unreadable(path, error) from None
+
+    def _no_such_name(self, name: str) -> ScenarioError:
+        remedy = did_you_mean(name, self.names, "`mockserver list` shows the names.")
+        return ScenarioError([Problem("scenario", None, "", f"there is no scenario named {show(name)}", remedy)])
 
     def _top(self, spec: ScenarioSpec, reads_paths: bool) -> tuple[str, Source]:
         if isinstance(spec, Mapping):
@@ -69,8 +101,7 @@ class Loader:
         path = Path(spec)
         if reads_paths and (path.suffix or len(path.parts) > 1 or os.path.exists(path)):  # noqa: PTH110
             return path.stem, self._read(path)
-        remedy = did_you_mean(str(spec), self.names, "`mockserver list` shows the names.")
-        raise ScenarioError([Problem("scenario", None, "", f"there is no scenario named {show(str(spec))}", remedy)])
+        raise self._no_such_name(str(spec))
 
     def _follow(self, chain: list[Source], found: list[Source], reads_paths: bool, default: list[str]) -> None:
         source = chain[-1]
@@ -94,22 +125,38 @@ class Loader:
     def _read(self, path: Path) -> Source:
         try:
             resolved = path.resolve()
-            self.files_tried.add(resolved)
-            if resolved not in self._sources:
-                self._sources[resolved] = _checked(_read_file(path, resolved))
-        except (OSError, ValueError) as error:
-            if isinstance(error, ScenarioError):
-                raise
-            reason = getattr(error, "strerror", None) or error
-            raise ScenarioError([Problem(str(path), None, "", f"can't be read: {reason}", "Check the path.")]) from None
-        return self._sources[resolved]
+            stamp, known = _stamp(resolved), self.files_tried.get(resolved)
+            self.files_tried[resolved] = self.files_tried[path.absolute()] = stamp
+            if stamp != known:
+                self._sources.pop(resolved, None)
+            if (source := self._sources.get(resolved)) is None:
+                source = self._sources[resolved] = _checked(_read_file(path, resolved))
+        except ScenarioError:
+            raise
+        except (OSError, ValueError, RuntimeError) as error:  # RuntimeError: a loop of links
+            raise _unreadable(path, error) from None
+        return source
 
     def _layer(self, source: Source) -> Layer:
         if source.path is None:
             return build_layer(source)
-        if source.path not in self._layers:
-            self._layers[source.path] = build_layer(source)
-        return self._layers[source.path]
+        layer = self._layers.get(source.path)
+        if layer is None or layer.source is not source:
+            layer = self._layers[source.path] = build_layer(source)
+        return layer
+
+
+def _unreadable(path: Path, error: Exception) -> ScenarioError:
+    reason = getattr(error, "strerror", None) or error
+    return ScenarioError([Problem(str(path), None, "", f"can't be read: {reason}", "Check the path.")])
+
+
+def _stamp(path: Path) -> _Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 class _BadUse(Exception):

@@ -33,6 +33,7 @@ class Write(Call):
     objects: tuple[str, ...] | None = None  # None: one is made up
     arguments: Mapping[str, Any] = field(default_factory=dict)
     error: str | None = None
+    entry: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +79,7 @@ class RunRule:
     conditions: tuple[tuple[str, str], ...]  # (operator, graph, mode or user; the value wanted)
     times: int | None
     operator: str | None
+    operation_id: str | None
     max_credits: float | None
     script: Script
     writes: bool

@@ -20,6 +20,11 @@ def check_alone(source: Source) -> None:
         entries = mappings(graph.get("audit"), "entries")
         ids = ((("graphs", place, "audit", "entries", index, "id"), entry.get("id")) for index, entry in entries)
         _check_unique(source, "id", ids)
+    for place, run in mappings(data, "runs"):
+        for index, step in mappings(run, "steps"):
+            if "entry" in step and "operation_id" not in run:
+                remedy = "Give the rule an operation_id, or remove entry."
+                source.report(("runs", place, "steps", index, "entry"), "only a recorded run has entries", remedy)
     for index, stub in mappings(data, "stubs"):
         method, path = str(stub.get("method", "GET")), str(stub.get("path"))
         if method in match_path(path)[0] or f"{path}/".startswith("/_mock/") or path == "/openapi.json":

@@ -40,6 +40,7 @@ def build_run(data: dict[str, Any], unnamed: str) -> RunRule:
         conditions=tuple(when.items()),
         times=data.get("times"),
         operator=OPERATOR_ALIASES.get(operator or "", operator),
+        operation_id=data.get("operation_id"),
         max_credits=data.get("max_credits"),
         script=Script(
             queued=parse_duration(data.get("queued", 0)),
@@ -76,7 +77,8 @@ def _step(data: dict[str, Any]) -> Step:
         return Call(*_cost(data), data["tool"])
     if "write" in data:
         objects = tuple(data["objects"]) if "objects" in data else None
-        return Write(*_cost(data), data["write"], objects, data.get("arguments", {}), data.get("error"))
+        arguments, entry = data.get("arguments", {}), data.get("entry", {})
+        return Write(*_cost(data), data["write"], objects, arguments, data.get("error"), entry)
     if "ask" in data:
         return Ask(data["ask"])
     return Hold(data["hold"]) if "hold" in data else Fail(data["fail"])
@@ -85,7 +87,7 @@ def _step(data: dict[str, Any]) -> Step:
 def build_fault(data: dict[str, Any]) -> Fault:
     # JSON Schema takes 429.0 for an integer.
     whole = {key: int(data[key]) for key in ("skip", "times", "status", "retry_after", "after_events") if key in data}
-    return Fault(**{**data, **whole, "delay": parse_duration(data.get("delay", 0))})
+    return Fault(**(data | whole | {"delay": parse_duration(data.get("delay", 0))}))
 
 
 def build_stub(data: dict[str, Any]) -> Stub:

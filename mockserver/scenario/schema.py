@@ -66,9 +66,13 @@ def _screen() -> jsonschema_rs.Draft202012Validator:
     return jsonschema_rs.Draft202012Validator(_schema(), formats=_FORMATS, validate_formats=True)
 
 
+def fits_schema(data: Any) -> bool:
+    return _screen().is_valid(data)
+
+
 def check_schema(source: Source) -> None:
     # A valid file, the usual case, is spared jsonschema's import and its time on large files.
-    if not _screen().is_valid(source.data):
+    if not fits_schema(source.data):
         _explain(source, _schema())
 
 
@@ -85,7 +89,7 @@ def _explain(source: Source, schema: dict[str, Any]) -> None:
 
     formats = FormatChecker(())
     for name, check in _FORMATS.items():
-        formats.checks(name)(lambda value, check=check: not isinstance(value, str) or check(value))  # type: ignore[misc]
+        formats.checks(name)(lambda value, check=check: not isinstance(value, str) or check(value))
     known = len(source.problems)
     errors = Draft202012Validator(schema, format_checker=formats).iter_errors(source.data)
     for error in islice(errors, _MOST_ERRORS):
@@ -94,7 +98,9 @@ def _explain(source: Source, schema: dict[str, Any]) -> None:
     if len(source.problems) == known:
         # Python's $ also matches before a last line break, so the two validators can disagree on a pattern.
         failure = next(jsonschema_rs.Draft202012Validator(schema).iter_errors(source.data))
-        source.report(tuple(failure.instance_path), f"{show(failure.instance)} is not allowed", "Remove the line break.")
+        source.report(
+            tuple(failure.instance_path), f"{show(failure.instance)} is not allowed", "Remove the line break."
+        )
 
 
 def _describe(error: "ValidationError", root: dict[str, Any]) -> Iterator[tuple[KeyPath, str, str]]:

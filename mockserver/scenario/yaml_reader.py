@@ -27,7 +27,9 @@ _NUMBER = re.compile(
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _PLAIN_TAGS = tuple(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq"))
 _MERGE = object()
-_SYNTAX_REMEDY = "Check the indentation (spaces, not tabs), and put text that holds ': ' or starts with a sign in quotes."
+_SYNTAX_REMEDY = (
+    "Check the indentation (spaces, not tabs), and put text that holds ': ' or starts with a sign in quotes."
+)
 
 
 @dataclass(slots=True)

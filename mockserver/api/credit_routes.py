@@ -1,0 +1,97 @@
+"""The balance and the transactions."""
+
+from decimal import Decimal
+from typing import Any
+
+from mockserver.api.outlet import Reply
+from mockserver.api.visit import Visit, json_reply
+from mockserver.contract.moments import format_moment
+from mockserver.scenario.pricing import MINIMUM_CENTS, RATES, raw_cost
+from mockserver.simulation.credits import Transaction
+from mockserver.simulation.ids import noise, ulid
+
+_KIND = "ai_tokens"
+
+
+async def summarise_credits(visit: Visit) -> Reply:
+    graph, account = visit.graph.spec, visit.graph.account
+    summary = {
+        "graph_id": graph.id,
+        "graph_tier": graph.tier,
+        "current_balance": account.balance / 100,
+        "monthly_allocation": account.opening / 100,
+        "consumed_this_month": account.spent / 100,
+        "transaction_count": account.charges,
+        "usage_percentage": 100 * account.spent / account.opening if account.opening else 0.0,
+        "last_allocation_date": format_moment(visit.simulation.world.start),
+    }
+    visit.simulation.after_graph_read(visit.graph)
+    return json_reply(summary)
+
+
+async def list_transactions(visit: Visit) -> Reply:
+    query, account, asked = visit.query, visit.graph.account, visit.outlet.exchange.query
+    rows = visit.simulation.world.ledger.between(account, query["start_date"], query["end_date"])
+    if query["start_date"] is None and query["end_date"] is None:
+        count, cents, first, last = account.charges, account.spent, account.first_charged, account.last_charged
+    else:
+        count, cents = len(rows), sum(row.call.cents for row in rows)
+        first, last = (rows[-1].at, rows[0].at) if rows else (0, 0)
+    summary = {_KIND: _summary(count, cents, first, last)} if count else {}
+    if query["transaction_type"] not in (None, "", "consumption") or query["operation_type"] not in (None, "", _KIND):
+        rows, count = [], 0
+    page = rows[query["offset"] : query["offset"] + query["limit"]]
+    listing = {
+        "transactions": [_row(row, visit.graph.spec.id, visit.simulation.scenario.seed) for row in page],
+        "summary": summary,
+        "total_count": count,
+        "filtered_count": len(page),
+        "date_range": {"start": asked.get("start_date", "all"), "end": asked.get("end_date", "all")},
+    }
+    visit.simulation.after_graph_read(visit.graph)
+    return json_reply(listing)
+
+
+def _summary(count: int, cents: int, first: int, last: int) -> dict[str, Any]:
+    return {
+        "operation_type": _KIND,
+        "total_amount": cents / 100,
+        "transaction_count": count,
+        "average_amount": cents / count / 100,
+        "first_transaction": format_moment(first),
+        "last_transaction": format_moment(last),
+    }
+
+
+def _row(row: Transaction, graph_id: str, seed: int) -> dict[str, Any]:
+    bits, tokens = noise(f"{seed}/transaction/{row.number}"), row.call.tokens
+    charge_id, billed = "tx_" + ulid(row.at, bits >> 80), _credits(row.call.cents * 1000)
+    return {
+        "id": "txn_" + ulid(row.at, bits),
+        "type": "consumption",
+        "amount": -row.call.cents / 100,
+        "description": f"{_KIND} operation on graph {graph_id}",
+        "metadata": {
+            "operation_type": _KIND,
+            "input_tokens": tokens.input,
+            "output_tokens": tokens.output,
+            "total_tokens": sum(tokens),
+            "model": "mock",
+            "minimum_charge_applied": raw_cost(tokens) < MINIMUM_CENTS * 1000,
+            "transaction_id": charge_id,
+            "input_cost": _credits(tokens.input * RATES.input),
+            "output_cost": _credits(tokens.output * RATES.output),
+            "raw_cost": _credits(raw_cost(tokens)),
+            "total_cost": billed,
+            "base_cost": billed,
+        },
+        "created_at": format_moment(row.at),
+        "operation_id": charge_id,
+        "idempotency_key": f"consume_{charge_id}",
+        "request_id": None,
+        "user_id": row.user_id,
+    }
+
+
+def _credits(raw: int) -> str:
+    return str(Decimal(raw) / 100_000)

@@ -1,0 +1,64 @@
+"""Refusals as the service words them."""
+
+from typing import Any
+
+import orjson
+
+from mockserver.api.outlet import Reply
+from mockserver.contract.dialects import Dialect
+from mockserver.contract.exchange import Exchange
+from mockserver.contract.moments import format_moment
+from mockserver.contract.near_misses import near_miss
+from mockserver.contract.operations import match_path
+from mockserver.contract.violations import Violation
+from mockserver.simulation.refusal import Refusal
+from mockserver.text import shorten
+
+
+class Invalid(Refusal):
+    def __init__(self, violations: list[Violation], dialect: Dialect) -> None:
+        self.summary = "; ".join(map(_in_one_line, violations)) or "Request validation failed"
+        listed = [{"loc": each.location, "msg": each.message, "type": each.type} for each in violations]
+        super().__init__(422, listed if dialect.lists_violations else self.summary)
+        if violations and all(violation.optional_null for violation in violations):
+            self.summary += " (--lenient reads such a null as left out)"
+        elif violations:
+            self.summary += f". {violations[0].remedy}"
+
+
+def _in_one_line(violation: Violation) -> str:
+    place = ".".join(str(part) for part in violation.location if part != "body")
+    return f"{place}: {violation.message}" if place else violation.message
+
+
+def refusal_reply(refusal: Refusal, exchange: Exchange, request_id: str | None) -> Reply:
+    """Also notes the reason in the exchange, for the log."""
+    body: dict[str, Any] = {"detail": refusal.detail}
+    if refusal.status == 422:
+        body["code"] = "VALIDATION_ERROR"
+    if request_id and refusal.status != 413:
+        body["request_id"] = request_id
+    exchange.note = shorten(_reason(refusal), 1000)
+    return Reply(refusal.status, orjson.dumps(body), refusal.headers)
+
+
+def _reason(refusal: Refusal) -> str:
+    if isinstance(refusal, Invalid):
+        return refusal.summary
+    detail = refusal.headers.get("X-Mock-Error", refusal.detail)
+    return detail if isinstance(detail, str) else orjson.dumps(detail).decode()
+
+
+def no_route(exchange: Exchange) -> Refusal:
+    miss = near_miss(exchange.method, exchange.path)
+    unknown = "The mock doesn't emulate this route. Add a stub to the scenario; /openapi.json lists the routes."
+    if methods := match_path(exchange.path)[0]:
+        return Refusal(
+            405, "Method Not Allowed", {"Allow": ", ".join(methods), **({} if miss else {"X-Mock-Error": unknown})}
+        )
+    return Refusal(404, "Not Found", {"X-Mock-Error": f"No such route. {miss.remedy}" if miss else unknown})
+
+
+def transactions_failure(now: int) -> Refusal:
+    detail = "Failed to retrieve credit transactions"
+    return Refusal(500, {"detail": detail, "code": "INTERNAL_ERROR", "timestamp": format_moment(now)})

@@ -1,0 +1,36 @@
+"""What a route's handler is given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from mockserver.api.outlet import Outlet, Reply
+from mockserver.scenario.model import Fault, User
+from mockserver.simulation.run import Run
+from mockserver.simulation.simulation import Simulation
+from mockserver.simulation.world import LiveGraph
+
+
+@dataclass(slots=True)
+class Visit:
+    """A request that has passed auth and validation."""
+
+    simulation: Simulation
+    outlet: Outlet
+    user: User
+    graph: LiveGraph  # on the routes whose auth opens one
+    path: dict[str, str]
+    query: dict[str, Any]
+    body: Any
+    fault: Fault | None
+    delivers: Run | None = None  # the run whose outcome the reply holds
+
+    def find_run(self) -> Run:
+        run = self.simulation.find(self.path["operation_id"], self.user.id)
+        self.outlet.exchange.run_id = run.id
+        return run
+
+
+def json_reply(body: Any, status: int = 200) -> Reply:
+    return Reply(status, orjson.dumps(body))

@@ -1,0 +1,1 @@
+"""The service as a deterministic simulation: plain Python with no I/O."""

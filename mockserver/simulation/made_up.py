@@ -1,0 +1,71 @@
+"""Seeded runs and answers for requests that no rule scripts."""
+
+import threading
+from functools import lru_cache
+from random import Random
+from typing import Any
+
+from mockserver.contract.moments import SECOND
+from mockserver.scenario.model import Call, Script, Tokens, Write
+from mockserver.scenario.pricing import price
+from mockserver.simulation.operators import (
+    AUTHOR,
+    MAPPING,
+    MAPPING_TOOL,
+    MODES,
+    READ_TOOLS,
+    WRITE_TOOLS,
+    Operator,
+)
+
+_MAPPING_SECONDS = 120
+_MEASURES = ("revenue", "gross profit", "operating cash flow", "accounts receivable", "operating expenses")
+_fakers = threading.local()
+
+
+@lru_cache(maxsize=256)
+def made_up_script(key: str, operator: Operator, mode: str) -> Script:
+    """Always within the step limit, and of at least two steps, so that a ceiling can cut it short."""
+    random = Random(key)
+    count = random.randint(2, max(2, MODES[mode].step_limit * 2 // 3))
+    seconds = _MAPPING_SECONDS if operator is MAPPING else MODES[mode].typical_seconds
+    estimate = MODES[mode].estimate
+
+    def cost() -> tuple[int, Tokens, int]:
+        takes = int(seconds * 1000 / (count + 1) * random.uniform(0.75, 1.15)) * 1000
+        share = random.uniform(0.6, 1.0) / (count + 1)
+        tokens = Tokens(int(estimate.input * share), int(estimate.output * share))
+        return takes, tokens, price(tokens)
+
+    def step(index: int) -> Call:
+        if operator is MAPPING:
+            return Write(*cost(), MAPPING_TOOL, arguments={"from_element_id": f"elem_{random.getrandbits(32):08x}"})
+        if operator is AUTHOR and index >= count // 2:
+            return Write(*cost(), random.choice(list(WRITE_TOOLS)), arguments={"name": f"Made-up item {index}"})
+        return Call(*cost(), random.choice(READ_TOOLS) if index else READ_TOOLS[0])
+
+    steps = tuple(map(step, range(count)))
+    return Script(random.randint(100, 400) * SECOND // 1000, steps, Call(*cost()))
+
+
+@lru_cache(maxsize=256)
+def made_up_finding(key: str) -> tuple[str, str, list[dict[str, Any]]]:
+    """A sentence, with the query and the rows that it rests on. Only the company's name comes from Faker."""
+    random = Random(key)
+    measure = random.choice(_MEASURES)
+    earlier = random.randrange(200, 9000) * 1000
+    later = int(earlier * random.uniform(0.85, 1.3)) // 1000 * 1000
+    company = _company(key)
+    sentence = f"At {company}, {measure} went from ${earlier:,} to ${later:,} between the last two quarters."
+    rows = [{"period": "previous quarter", "value": earlier}, {"period": "latest quarter", "value": later}]
+    return sentence, f"MATCH (f:Fact {{label: '{measure}'}}) RETURN f.period AS period, f.value AS value", rows
+
+
+def _company(key: str) -> str:
+    if not hasattr(_fakers, "faker"):
+        from faker import Faker
+
+        # One for each thread, as servers in one process would disturb each other's seeds.
+        _fakers.faker = Faker("en_US", providers=["faker.providers.person", "faker.providers.company"])
+    _fakers.faker.seed_instance(key)
+    return str(_fakers.faker.company())

@@ -1,0 +1,108 @@
+"""The service's operators and modes."""
+
+from dataclasses import dataclass
+
+from mockserver.scenario.model import Tokens
+from mockserver.scenario.pricing import price
+from mockserver.scenario.rules import OPERATOR_ALIASES
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    name: str
+    step_limit: int
+    estimate: Tokens
+    typical_seconds: int
+
+
+MODES = {
+    mode.name: mode
+    for mode in (
+        Mode("quick", 3, Tokens(2000, 500), 6),
+        Mode("standard", 6, Tokens(5000, 1500), 12),
+        Mode("streaming", 9, Tokens(8000, 2000), 20),
+        Mode("extended", 13, Tokens(15000, 3000), 40),
+    )
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    type: str
+    title: str
+    description: str
+    version: str
+    capabilities: tuple[str, ...]
+    modes: tuple[str, ...]
+    writes: bool
+    extension: str | None = None
+    step_limit: int | None = None
+    default_ceiling: float | None = None
+    cold_start_tokens: int = 0
+
+    def estimate(self, mode: str) -> int:
+        """The balance that a run needs to be accepted."""
+        return price(MODES[mode].estimate._replace(cache_write=self.cold_start_tokens))
+
+    def nearest_mode(self, mode: str) -> str:
+        """By step limit."""
+        if mode in self.modes:
+            return mode
+        return min(self.modes, key=lambda own: abs(MODES[own].step_limit - MODES[mode].step_limit))
+
+
+ANALYST = Operator(
+    "analyst",
+    "Analyst Operator",
+    "Reads the graph to answer a question.",
+    "2.0.0",
+    ("rag_search", "entity_analysis", "custom"),
+    ("quick", "standard", "extended"),
+    writes=False,
+)
+MAPPING = Operator(
+    "mapping",
+    "Mapping Operator",
+    "Links a ledger's accounts to rs-gaap concepts.",
+    "1.0.0",
+    ("financial_analysis",),
+    ("extended",),
+    writes=True,
+    extension="roboledger",
+)
+AUTHOR = Operator(
+    "author",
+    "Author Operator",
+    "Changes the graph as asked, and lists its writes.",
+    "1.0.0",
+    ("custom",),
+    ("quick", "standard", "extended"),
+    writes=True,
+    step_limit=25,
+    default_ceiling=750,
+    cold_start_tokens=62_000,
+)
+OPERATORS = {operator.type: operator for operator in (ANALYST, MAPPING, AUTHOR)}
+
+READ_TOOLS = ("read-graph-cypher", "search-documents", "live-financial-statement", "build-fact-grid")
+MAPPING_TOOL = "create-mapping-association"
+# With the prefix of the ids that each is taken to touch.
+WRITE_TOOLS = {
+    "create-taxonomy-block": "tax",
+    "create-information-block": "blk",
+    "update-information-block": "blk",
+    "assert-metrics": "fact",
+    "compute-metrics": "fact",
+    "compute-forecast": "fact",
+    "create-agent": "agt",
+    "update-agent": "agt",
+    "remember": "mem",
+}
+
+
+def find_operator(name: str) -> Operator | None:
+    return OPERATORS.get(OPERATOR_ALIASES.get(name, name))
+
+
+def object_prefix(operation: str) -> str:
+    return "assoc" if operation == MAPPING_TOOL else WRITE_TOOLS.get(operation, "obj")

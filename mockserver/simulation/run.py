@@ -1,0 +1,279 @@
+"""One operator run: the tool loop, on the simulated clock.
+
+A run waits for one thing at a time: the worker, the end of a model call, a release or a resume. A call is billed,
+and its write lands, when it ends. Before each call but the first, the step limit and then the ceiling can turn it
+into the wrap-up.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mockserver.contract.moments import SECOND, parse_moment
+from mockserver.scenario.model import Ask, Call, Fail, Hold, Script, Write
+from mockserver.simulation.audit_entries import MOST_OBJECTS, make_entry
+from mockserver.simulation.clock import Clock, Timer
+from mockserver.simulation.ids import Ids, fingerprint, noise, ulid
+from mockserver.simulation.operators import MODES, Operator, object_prefix
+from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.states import FINAL, NEXT, State
+from mockserver.simulation.world import LiveGraph, World
+
+TIMEOUT_SECONDS = 600
+CEILING, STEP_LIMIT, CANCELLED = "ceiling", "step_limit", "cancelled"
+
+
+class Event(NamedTuple):
+    name: str
+    at: int
+    detail: Any  # api/events.py says what each name brings
+
+
+@dataclass(slots=True)
+class Order:
+    """What was asked for, as the gates and the rules have settled it."""
+
+    user_id: str
+    graph: LiveGraph
+    operator: Operator
+    mode: str
+    script: Script
+    ceiling: int | None
+    key: str  # seeds whatever the script leaves open
+    excerpt: str
+    rule: str | None
+    scores: Mapping[str, float] | None  # None if the operator was named
+    uses_rag: bool
+    recorded_id: str | None  # if set, the run replays a recording under this id, with its audit entries
+
+
+class Run:
+    __slots__ = (
+        *("_action", "_clock", "_deadline", "_due", "_ids", "_next_step", "_timer", "_world", "created_elapsed"),
+        *("calls", "cents", "created", "delivered", "ended_elapsed", "events", "failure", "hold", "id", "in_flight"),
+        *("on_change", "order", "polled", "released", "returned", "skipped", "started", "state", "step_limit"),
+        *("stopped_by", "streamed", "updated", "watchers", "writes"),
+    )
+
+    def __init__(self, order: Order, clock: Clock, ids: Ids, world: World, on_change: Callable[["Run"], None]) -> None:
+        self.order, self._clock, self._ids, self._world, self.on_change = order, clock, ids, world, on_change
+        self.created = self.updated = self.started = clock.now
+        self.created_elapsed = self.ended_elapsed = clock.elapsed
+        self.id = order.recorded_id or ids.operation(self.created)
+        self.state = State.PENDING
+        self.step_limit = order.operator.step_limit or MODES[order.mode].step_limit
+        self.events: list[Event] = []
+        self.calls: list[Call] = []  # billed so far
+        self.cents = 0
+        self.writes: list[dict[str, Any]] = []  # those that landed
+        self.in_flight: Call | None = None
+        self.hold: str | None = None
+        self.released: frozenset[str] = frozenset()
+        self.stopped_by: str | None = None
+        self.failure: Fail | None = None
+        self.returned: int | None = None  # when the operator gave its result
+        self.skipped = 0  # time that clients' waits have skipped for this run
+        self.watchers: list[Callable[[], None]] = []
+        self.streamed = self.polled = self.delivered = False
+        self._next_step = 0
+        self._timer: Timer | None = None
+        self._deadline: int | None = None
+        self._due: int | None
+        self._action: Callable[[Run], None]
+        self._wait(order.script.queued, Run._pick_up)
+
+    @property
+    def age(self) -> int:
+        return self._clock.elapsed - self.created_elapsed + self.skipped
+
+    def take_step(self, within: int | None = None) -> bool:
+        """At `instant`: skip to the end of what the run waits for, or by `within` if that is less. True at the end."""
+        if self._due is None or not self._clock.is_instant:
+            return False
+        left = self._due - self._clock.elapsed
+        skip = left if within is None else min(left, within)
+        self._clock.skip(skip)
+        self.skipped += skip
+        if skip < left:
+            self._wait(left - skip, self._action)
+            return False
+        self._action(self)
+        return True
+
+    def take_steps(self, within: int | None = None) -> None:
+        """At `instant`: go on until the run ends or is blocked, or for `within` of its own time."""
+        before = self.skipped
+        while self.take_step(None if within is None else within - (self.skipped - before)):
+            pass
+
+    def cancel(self) -> None:
+        if State.CANCELLED not in NEXT[self.state]:
+            raise Refusal(409, f"Operation cannot be cancelled - current status is {self.state}")
+        self._enter(State.CANCELLED, "operation_cancelled")
+        if self.in_flight is not None:
+            # The worker notices only between calls, so this one is still paid for.
+            self.take_step()
+        elif self.hold is not None:
+            self.hold = None
+            self._proceed()
+        else:
+            self._block()
+
+    def resume(self, answer: Any) -> None:
+        if self.state is not State.AWAITING_INPUT:
+            raise Refusal(409, f"Operation is not waiting for input - current status is {self.state}")
+        self._enter(State.RUNNING, "operation_resumed", answer)
+        self._wait(self.order.script.queued, Run._pick_up)
+
+    def release(self, name: str | None) -> bool:
+        """Let the run past a hold, or any, now or when it gets there. False if it has none ahead."""
+        ahead = {step.name for step in self.order.script.steps[self._next_step :] if isinstance(step, Hold)}
+        names = {each for each in (*ahead, self.hold) if each and name in (None, each)} - self.released
+        self.released |= names
+        if self.hold in names:
+            self.hold = None
+            self._proceed()
+            if self.streamed:
+                self.take_steps()
+        return bool(names)
+
+    def abandon(self) -> None:
+        """The mock is dropping this run."""
+        if self.state not in FINAL:
+            self._enter(State.CANCELLED, "operation_cancelled")
+        self._block()
+
+    def _pick_up(self) -> None:
+        if self.state is State.PENDING:
+            self.started = self._clock.now
+        self._deadline = self._clock.elapsed + TIMEOUT_SECONDS * SECOND
+        self._enter(State.RUNNING, "operation_started")
+        self._proceed()
+
+    def _proceed(self) -> None:
+        if self.state is State.CANCELLED:
+            self.stopped_by = CANCELLED
+            self._return()
+            return
+        steps = self.order.script.steps
+        while isinstance(step := steps[self._next_step] if self._next_step < len(steps) else None, Hold):
+            self._next_step += 1
+            if step.name not in self.released:
+                self.hold = step.name
+                self._due = None
+                self._arm()
+                return
+        if isinstance(step, Fail):
+            self._fail(step)
+        elif isinstance(step, Ask):
+            self._next_step += 1
+            self.streamed = False
+            self._block()
+            self._enter(State.AWAITING_INPUT, "operation_awaiting_input", step.prompt)
+        else:
+            self._begin_call(step)
+
+    def _begin_call(self, step: Call | None) -> None:
+        done, ceiling = len(self.calls), self.order.ceiling
+        if done >= self.step_limit:
+            self.stopped_by, step = STEP_LIMIT, None
+        elif done and ceiling is not None and self.cents >= ceiling:
+            self.stopped_by, step = CEILING, None
+        else:
+            self._next_step += 1
+            self._emit("operation_progress", done)
+        self.in_flight = step or self.order.script.answer_call
+        self._wait(self.in_flight.takes, Run._end_call)
+
+    def _end_call(self) -> None:
+        call, self.in_flight, order = self.in_flight, None, self.order
+        assert call is not None
+        if not self._world.ledger.charge(order.graph.account, self._clock.now, order.user_id, call):
+            self._fail(Fail(None, "UnbilledAICallError"))
+            return
+        self.calls.append(call)
+        self.cents += call.cents
+        if isinstance(call, Write):
+            self._write(call)
+        if call.tool is None:
+            self._emit("operation_progress", None)
+            self._return()
+        else:
+            self._proceed()
+
+    def _write(self, write: Write) -> None:
+        now, order = self._clock.now, self.order
+        entry_id = self._ids.write(now)
+        bits, operation = noise(entry_id), write.tool or ""
+        objects = (f"{object_prefix(operation)}_{ulid(now, bits)}",) if write.objects is None else write.objects
+        fields = {
+            "id": "oma_" + entry_id,
+            "surface": "operator",
+            "operation_name": operation,
+            "status": "failed" if write.error else "completed",
+            "error_code": write.error,
+            # The tool's own share of the step; the model call takes the rest.
+            "duration_ms": min(write.takes // 10, 1500 + (bits >> 80) % 30_000) / 100,
+            "user_id": order.user_id,
+            "operation_id": self.id,
+            "operator_type": order.operator.type,
+            "arguments_fingerprint": fingerprint(write.arguments),
+            "object_ids": () if write.error else objects[:MOST_OBJECTS],
+        }
+        if order.recorded_id:
+            fields.update(write.entry)
+            now = parse_moment(write.entry.get("occurred_at", "")) or now
+        self._world.record_write(order.graph, make_entry(now, fields))
+        if not write.error:
+            first = objects[0] if objects else None
+            self.writes.append({"operation": operation, "id": first, "name": write.arguments.get("name")})
+
+    def _return(self) -> None:
+        self.returned = self._clock.now
+        self._block()
+        if self.state is State.CANCELLED:
+            # As the service does: the worker stores its result although the status stays.
+            self._emit("operation_completed", None)
+        else:
+            self._enter(State.COMPLETED, "operation_completed")
+
+    def _fail(self, failure: Fail) -> None:
+        self.in_flight = self.hold = None
+        if self.state is State.CANCELLED:
+            self._proceed()
+            return
+        self.failure = failure
+        self._block()
+        self._enter(State.FAILED, "operation_error")
+
+    def _enter(self, state: State, event: str, detail: Any = None) -> None:
+        assert state in NEXT[self.state], f"{self.id} can't go from {self.state} to {state}"
+        self.state, self.updated, self.ended_elapsed = state, self._clock.now, self._clock.elapsed
+        self._emit(event, detail)
+        self.on_change(self)
+
+    def _emit(self, name: str, detail: Any) -> None:
+        self.events.append(Event(name, self._clock.now, detail))
+        for wake in self.watchers:
+            wake()
+
+    def _wait(self, duration: int, action: Callable[["Run"], None]) -> None:
+        self._due, self._action = self._clock.elapsed + duration, action
+        self._arm()
+
+    def _block(self) -> None:
+        self._due = self._deadline = None
+        self._arm()
+
+    def _arm(self) -> None:
+        self._clock.cancel(self._timer)
+        due, deadline = self._due, self._deadline
+        if due is None or (deadline is not None and deadline < due):
+            due = deadline
+        self._timer = None if due is None else self._clock.at(due, self._on_timer)
+
+    def _on_timer(self) -> None:
+        if self._due is not None and self._due <= self._clock.elapsed:
+            self._action(self)
+        else:
+            self._fail(Fail(f"Task timed out after {TIMEOUT_SECONDS}s", "TimeoutError"))

@@ -1,0 +1,175 @@
+"""One sandbox's service: its clock, graphs and runs."""
+
+import hashlib
+import time
+from collections import OrderedDict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import orjson
+
+from mockserver import limits
+from mockserver.contract.moments import SECOND
+from mockserver.scenario.model import RunRule, Scenario
+from mockserver.simulation.admission import admit
+from mockserver.simulation.clock import Clock
+from mockserver.simulation.ids import Ids
+from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.rulebook import Miss, Rulebook
+from mockserver.simulation.run import Order, Run
+from mockserver.simulation.states import FINAL
+from mockserver.simulation.world import LiveGraph, World
+
+SYNC_WAIT = 50 * SECOND
+_RETENTION = 3600 * SECOND
+_DUPLICATE_WINDOW = 30 * SECOND
+# Rough bytes held by a run, a transaction and a written audit entry.
+_RUN_WEIGHT, _TRANSACTION_WEIGHT, _WRITE_WEIGHT = 3000, 200, 1200
+
+
+class Started(NamedTuple):
+    run: Run
+    is_duplicate: bool
+    match: RunRule | Miss | None
+
+
+class Simulation:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.clock = Clock(_start_of(scenario), scenario.speed)
+        self.ids = Ids(scenario.seed)
+        self.world = World(scenario, self.clock.now)
+        self.rulebook = Rulebook(scenario.runs)
+        self.runs: OrderedDict[str, Run] = OrderedDict()
+        self.unfinished: dict[str, Run] = {}
+        self.runs_started = 0
+        self._pending: dict[str, None] = {}
+        self._recent: OrderedDict[bytes, str] = OrderedDict()
+        self._input_bytes: dict[str, int] = {}
+
+    def adopt(self, scenario: Scenario) -> None:
+        """Go on with a changed scenario. Runs keep their scripts."""
+        earlier, self.scenario = self.scenario, scenario
+        self.clock.catch_up()
+        self.clock.set_speed(scenario.speed)
+        if scenario.start != earlier.start:
+            self.world.start = _start_of(scenario)
+            self.clock.skip(self.world.start - self.clock.now)
+        if scenario.seed != earlier.seed:
+            self.ids = Ids(scenario.seed)
+        same_past = all(
+            getattr(scenario, key) == getattr(earlier, key) for key in ("start", "seed", "dialect", "users")
+        )
+        self.world.load(scenario, keep=same_past)
+        self.rulebook.replace(scenario.runs)
+        for run in self.unfinished.values():
+            for wake in run.watchers:
+                wake()
+
+    def start(self, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any]) -> Started:
+        order, match = admit(self.scenario, self.rulebook, user_id, graph, named, body)
+        identity = _identity(order, body) if self.scenario.dialect.deduplicates else None
+        first = self.runs.get(self._recent.get(identity, "")) if identity else None
+        if first and first.age < _DUPLICATE_WINDOW and not (first.delivered and self.clock.is_instant):
+            return Started(first, True, None)
+        if isinstance(match, RunRule):
+            self.rulebook.use(match)
+        if len(self.runs) >= limits.RUNS:
+            self._drop_oldest_run()
+        if order.recorded_id in self.runs:
+            order.recorded_id = None
+        run = Run(order, self.clock, self.ids, self.world, self._track)
+        self.runs[run.id] = self.unfinished[run.id] = run
+        self._pending[run.id] = None
+        self.runs_started += 1
+        if identity:
+            self._recent[identity] = run.id
+            self._recent.move_to_end(identity)
+            if len(self._recent) > limits.RUNS:
+                self._recent.popitem(last=False)
+        return Started(run, False, match)
+
+    def find(self, operation_id: str, user_id: str) -> Run:
+        run = self.runs.get(operation_id)
+        if run is None and self.runs_started > len(self.runs):
+            dropped = self.runs_started - len(self.runs)
+            raise operation_not_found(
+                {"X-Mock-Error": f"The mock has dropped its {dropped:,} oldest runs. Use a newer."}
+            )
+        if run is None or self.clock.elapsed - run.created_elapsed >= _RETENTION:
+            raise operation_not_found()
+        if run.order.user_id != user_id:
+            raise Refusal(403, "Access denied to operation.")
+        return run
+
+    def resume(self, run: Run, answer: Mapping[str, Any]) -> None:
+        # Kept as JSON: its size is known, and parsed it can be many times larger.
+        json = bytes(memoryview(orjson.dumps(answer)))
+        run.resume(json)
+        self._input_bytes[run.id] = self._input_bytes.get(run.id, 0) + len(json)
+
+    def queue_place(self, run: Run) -> tuple[int, int]:
+        """A pending run's position, from 1, and the queue's depth."""
+        return list(self._pending).index(run.id) + 1, len(self._pending)
+
+    def after_poll(self, run: Run) -> None:
+        run.polled = True
+        run.take_step()
+
+    def after_graph_read(self, graph: LiveGraph) -> None:
+        """Step the graph's runs that have no stream open and were not polled since the last such read."""
+        for run in [run for run in self.unfinished.values() if run.order.graph is graph]:
+            if not run.polled and not run.watchers:
+                run.take_step()
+            run.polled = False
+
+    def release(self, hold: str | None) -> list[str]:
+        return [run.id for run in list(self.unfinished.values()) if run.release(hold)]
+
+    @property
+    def weight(self) -> int:
+        return (
+            len(self.runs) * _RUN_WEIGHT
+            + sum(self._input_bytes.values())
+            + len(self.world.ledger.transactions) * _TRANSACTION_WEIGHT
+            + len(self.world.writes) * _WRITE_WEIGHT
+        )
+
+    def shed(self) -> None:
+        """Drop the oldest tenth of all that piles up."""
+        transactions = self.world.ledger.transactions
+        for pile, drop in (
+            (self.runs, self._drop_oldest_run),
+            (transactions, transactions.popleft),
+            (self.world.writes, self.world.drop_oldest_write),
+        ):
+            for _ in range((len(pile) + 9) // 10):
+                drop()
+
+    def _drop_oldest_run(self) -> None:
+        _, run = self.runs.popitem(last=False)
+        self._input_bytes.pop(run.id, None)
+        run.abandon()
+
+    def _track(self, run: Run) -> None:
+        self._pending.pop(run.id, None)
+        if run.state in FINAL:
+            self.unfinished.pop(run.id, None)
+
+
+def operation_not_found(headers: dict[str, str] | None = None) -> Refusal:
+    return Refusal(404, "Operation not found. It may have expired or been cancelled.", headers)
+
+
+def _start_of(scenario: Scenario) -> int:
+    return time.time_ns() // 1000 if scenario.start is None else scenario.start
+
+
+def _identity(order: Order, body: Mapping[str, Any]) -> bytes:
+    context = body.get("context") or {}
+    if body.get("max_credits") is not None:
+        context = {**context, "max_credits": float(body["max_credits"])}
+    history = [(turn["role"], turn["content"]) for turn in body.get("history", ())]
+    asked = (order.user_id, order.graph.spec.id, order.operator.type, order.mode, order.uses_rag)
+    parts = (asked, body["message"], history, body.get("thread_id"), context)
+    return hashlib.blake2b(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS), digest_size=16).digest()
