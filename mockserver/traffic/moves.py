@@ -1,0 +1,101 @@
+"""As much of an exchange as the conduct rules and the report need. Small, as a long recording keeps them all."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from mockserver.contract.exchange import Exchange
+from mockserver.contract.json_text import json_object
+from mockserver.contract.operations import RUN_OPERATIONS, Operation
+from mockserver.simulation.states import FINAL
+from mockserver.text import shorten
+from mockserver.traffic.masking import masked_url, secrets_of
+from mockserver.traffic.sse import read_events
+
+FOREVER = float("inf")
+_FINAL_EVENTS = ("operation_completed", "operation_error", "operation_cancelled")
+_FAULTS_BEFORE_THE_RUN = ("drop", "hang", "delay")
+
+
+@dataclass(slots=True)
+class Move:
+    operation: Operation
+    number: int
+    sandbox: str
+    method: str
+    target: str
+    secrets: set[str]
+    status: int
+    started: float
+    ended: float
+    run_id: str | None
+    request: int = 0  # the same for requests in which one caller asks the same
+    cursor: str | None = None
+    ends_run: bool = False  # the client learnt that the run is over, or may yet
+    reads_final_status: bool = False
+    reply_lost: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {shorten(masked_url(self.target, self.secrets), 300)}"
+
+
+def move_of(exchange: Exchange, operation: Operation, body: Any = None) -> Move:
+    """`body` is the request's, parsed."""
+    status = exchange.status
+    move = Move(
+        operation,
+        exchange.number,
+        exchange.sandbox,
+        exchange.method,
+        exchange.target[:2000],
+        secrets_of(exchange),
+        status,
+        exchange.started,
+        FOREVER if exchange.is_open else exchange.ended,
+        exchange.path_parameters.get("operation_id"),
+    )
+    asked: object = exchange.target
+    if operation.id in RUN_OPERATIONS:
+        # Requests whose bodies are unknown are never the same.
+        content = exchange.number if body is None else orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
+        asked = (exchange.path, content)
+        _read_run_reply(exchange, move)
+    elif operation.id == "listGraphMutations":
+        move.cursor = exchange.query.get("cursor")
+        # `since` may move with each page, as it does in the real console.
+        asked = (
+            exchange.path,
+            frozenset(item for item in exchange.query.items() if item[0] not in ("cursor", "since")),
+        )
+    elif move.run_id:
+        move.ends_run = status == 404 or _shows_end(exchange, operation)
+        move.reads_final_status = move.ends_run and status == 200 and bool(exchange.chunks)
+        move.reads_final_status &= operation.id == "getOperationStatus"
+    move.request = hash((exchange.sandbox, exchange.credential, exchange.method, asked))
+    return move
+
+
+def _read_run_reply(exchange: Exchange, move: Move) -> None:
+    if exchange.status == 0:
+        move.reply_lost = exchange.fault not in _FAULTS_BEFORE_THE_RUN
+    elif exchange.status in (200, 202) and exchange.chunks is not None:
+        reply = json_object(exchange.reply_body)
+        move.reply_lost = not reply
+        move.run_id = reply["operation_id"] if isinstance(reply.get("operation_id"), str) else None
+        move.ends_run = exchange.status == 200
+
+
+def _shows_end(exchange: Exchange, operation: Operation) -> bool:
+    if operation.id == "cancelOperation":
+        return exchange.status in (200, 409)
+    if exchange.status != 200:
+        return False
+    body = exchange.reply_body
+    # Where the reply is unknown or still coming, the client has the benefit of the doubt.
+    if body is None or (exchange.is_open and exchange.fault != "hang"):
+        return True
+    if operation.id == "getOperationStatus":
+        return str(json_object(body).get("status")) in FINAL
+    return any(event.name in _FINAL_EVENTS and event.fields for event in read_events(body))

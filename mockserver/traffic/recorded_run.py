@@ -1,0 +1,143 @@
+"""What a proxy saw of one run, and the rule that replays it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mockserver.scenario.pricing import to_cents
+from mockserver.simulation.operators import OPERATORS, READ_TOOLS, Operator
+
+_ACCOUNTING = (
+    *("hit_credit_ceiling", "hit_step_limit", "cancelled", "credits_consumed", "has_credit_tracking"),
+    *("tokens_used", "call_count"),
+)
+_MOST_STEPS = 100
+
+
+@dataclass
+class RecordedRun:
+    id: str
+    graph_id: str
+    request: dict[str, Any]
+    named: str | None
+    events: dict[int, tuple[str, dict[str, Any]]] = field(default_factory=dict)  # by sequence number
+    prompts: list[str] = field(default_factory=list)  # seen on the status route
+    result: dict[str, Any] | None = None
+    error: str | None = None
+    landed: list[dict[str, Any]] = field(default_factory=list)
+    was_cancelled: bool = False
+    outlasted_sync: bool = False
+
+    @property
+    def operator(self) -> Operator | None:
+        used = (self.result or {}).get("operator_used", self.named)
+        return next((each for each in OPERATORS.values() if used in (each.type, each.title)), None)
+
+    def rule(self, entries: list[dict[str, Any]]) -> dict[str, Any]:
+        """`entries` are the run's audit entries, oldest first; those that the rule replays are taken out."""
+        answered = self.result if self.result and not self.was_cancelled else None
+        metadata = (self.result or {}).get("metadata") or {}
+        steps = self._tool_steps(entries, metadata, is_answered=answered is not None)
+        rule: dict[str, Any] = {"when": {"message": {"equals": self.request["message"]}, "graph": self.graph_id}}
+        rule["operation_id"] = self.id
+        if self.operator:
+            rule["operator"] = self.operator.type
+        answer = self._answer(answered, metadata, steps, rule) if answered else None
+        if self.outlasted_sync and not answered and not self._asks():
+            rule["queued"] = "51s"
+        for position, prompt in reversed(self._asks()):
+            steps.insert(position, {"ask": prompt})
+        if self.error:
+            steps.append({"fail": self.error})
+        elif not answered:
+            steps.append({"hold": "end-of-recording"})
+        return {**rule, "steps": steps, **({"answer": answer} if answer else {})}
+
+    def _calls_begun(self, before: float = float("inf")) -> int:
+        return sum(
+            name == "operation_progress" and data.get("message") != "Done" and number < before
+            for number, (name, data) in self.events.items()
+        )
+
+    def _asks(self) -> list[tuple[int, str]]:
+        streamed = [
+            (self._calls_begun(number), data["message"])
+            for number, (name, data) in sorted(self.events.items())
+            if name == "operation_awaiting_input"
+        ]
+        return streamed or [(0, prompt) for prompt in self.prompts]
+
+    def _tool_steps(
+        self, entries: list[dict[str, Any]], metadata: dict[str, Any], is_answered: bool
+    ) -> list[dict[str, Any]]:
+        writes = _write_steps(entries, metadata.get("writes") or self.landed)
+        calls = metadata.get("call_count", 1) - 1 if is_answered else self._calls_begun()
+        count = min(max(calls, len(writes)), _MOST_STEPS)
+        steps: list[dict[str, Any]] = []
+        # A model call may use several tools, so there can be more tools than steps; writes come first then.
+        for tool in (self.result or {}).get("tools_called", ()):
+            if writes and writes[0]["write"] == tool:
+                steps.append(writes.pop(0))
+            elif len(steps) + len(writes) < count:
+                steps.append({"tool": tool})
+        return [*steps, *({"tool": READ_TOOLS[0]} for _ in range(count - len(steps) - len(writes))), *writes]
+
+    def _answer(
+        self, result: dict[str, Any], metadata: dict[str, Any], steps: list[dict[str, Any]], rule: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Also shares the run's time and credits out among `steps`, so that the same ceiling bites at the same step."""
+        cents, count = to_cents(metadata.get("credits_consumed", 0)), len(steps)
+        asked = self.request.get("max_credits") or (self.request.get("context") or {}).get("max_credits")
+        ceiling = to_cents(asked, "ROUND_CEILING") if asked else None
+        shares = [cents // (count + 1)] * count
+        if ceiling and count:
+            shares = [min(share, (ceiling - 1) // count) for share in shares]
+        if metadata.get("hit_credit_ceiling") and count:
+            shares[-1] = max(shares[-1], min(ceiling or 0, cents) - sum(shares[:-1]))
+            rule["max_credits"] = max(sum(shares), 1) / 100
+        milliseconds = round((result.get("execution_time") or 0) * 1000)
+        for step, share in zip(steps, shares, strict=True):
+            step.update(takes=f"{milliseconds // (count + 1)}ms", credits=share / 100, tokens={})
+        if self.outlasted_sync and milliseconds <= 50_000 and not self._asks():
+            rule["queued"] = f"{51_000 - milliseconds}ms"
+        is_partial = metadata.get("hit_credit_ceiling") or metadata.get("hit_step_limit")
+        tokens = result.get("tokens_used") or {}
+        if "prompt_tokens" in tokens:
+            tokens = {"input": tokens["prompt_tokens"], "output": tokens["completion_tokens"]}
+        answer = {
+            "partial" if is_partial else "content": result["content"],
+            "takes": f"{milliseconds - milliseconds // (count + 1) * count}ms",
+            "credits": (cents - sum(shares)) / 100,
+            "tokens": tokens,
+            "metadata": {key: value for key, value in metadata.items() if key not in _ACCOUNTING},
+        }
+        if result.get("confidence_score") is not None and not is_partial:
+            answer["confidence"] = result["confidence_score"]
+        return answer
+
+
+def _write_steps(entries: list[dict[str, Any]], landed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """From the audit entries where the client read them, and otherwise from the run's own list of writes."""
+    steps = [
+        {"write": write["operation"], "objects": [write["id"]] if write.get("id") else []}
+        | ({"arguments": {"name": write["name"]}} if write.get("name") else {})
+        for write in landed
+    ]
+    position = 0
+    for entry in entries[:_MOST_STEPS]:
+        first = (entry.get("object_ids") or [None])[:1]
+        known = (
+            index
+            for index in range(position, len(steps))
+            if steps[index]["write"] == entry["operation_name"] and (steps[index]["objects"] or [None]) == first
+        )
+        found = None if entry["status"] == "failed" else next(known, None)
+        if found is None:
+            failure = {"error": entry.get("error_code") or "ERROR"} if entry["status"] == "failed" else {}
+            steps.insert(
+                position, {"write": entry["operation_name"], "objects": entry.get("object_ids", []), **failure}
+            )
+        position = position if found is None else found
+        steps[position]["entry"] = entry
+        position += 1
+    del entries[:_MOST_STEPS]
+    return steps

@@ -1,0 +1,38 @@
+"""Reads a recorded event stream."""
+
+import re
+from typing import Any, NamedTuple
+
+from mockserver.contract.json_text import json_object
+
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+
+
+class StreamEvent(NamedTuple):
+    name: str
+    data: bytes
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return json_object(self.data)
+
+
+def read_events(body: bytes) -> list[StreamEvent]:
+    """The whole events; a frame that the recording cuts short is none, as for a client."""
+    events: list[StreamEvent] = []
+    name, data = b"", []
+    for line in _LINE_END.split(body.removeprefix(b"\xef\xbb\xbf"))[:-1]:
+        field, _, value = line.partition(b":")
+        if field == b"event":
+            name = value.removeprefix(b" ")
+        elif field == b"data":
+            data.append(value.removeprefix(b" "))
+        elif not line:
+            if data:
+                events.append(StreamEvent(name.decode(errors="replace") or "message", b"\n".join(data)))
+            name, data = b"", []
+    return events
+
+
+def is_event_stream(content_type: str | None) -> bool:
+    return (content_type or "").lower().startswith("text/event-stream")
