@@ -1,0 +1,145 @@
+"""`serve` and `demo`."""
+
+import gc
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mockserver.cli import options
+from mockserver.cli.output import Console, write_file
+from mockserver.text import printable
+
+if TYPE_CHECKING:
+    from mockserver.control.sandbox import Sandbox
+    from mockserver.scenario.model import Speed
+    from mockserver.server.sockets import Address
+
+_serve_options = options.together(
+    click.argument("scenario", default="default", envvar="MOCKSERVER_SCENARIO"),
+    options.address_options,
+    options.simulation_options,
+    options.dialect_option("Follow the published reference (the default), or the service's source."),
+    options.quiet_option,
+    options.option("--watch", is_flag=True, help="Reload when a scenario file changes."),
+    options.output_option("--har", "On stopping, write the traffic to this HAR file."),
+    options.option("--control-token", help="The bearer token of the control API, which needs one beyond loopback."),
+)
+
+
+@click.command()
+@_serve_options
+def serve(**settings: Any) -> None:
+    """Serve a scenario: a built-in name or a file."""
+    _serve(**settings)
+
+
+@click.command()
+@_serve_options
+@options.option("--no-browser", is_flag=True, help="Only print the inspector's URL.")
+def demo(speed: "Speed | None", no_browser: bool, **settings: Any) -> None:
+    """Serve at real speed and open the inspector."""
+    _serve(speed=speed or 1, opens_browser=not no_browser, **settings)
+
+
+def _serve(
+    scenario: str,
+    host: str,
+    port: int,
+    seed: int | None,
+    speed: "Speed | None",
+    lenient: bool,
+    folder: Path | None,
+    dialect: str | None,
+    quiet: bool,
+    watch: bool,
+    har: Path | None,
+    control_token: str | None,
+    opens_browser: bool = False,
+) -> None:
+    # Starting makes many objects and no garbage, so collecting would only slow it, now and in every later pass.
+    gc.disable()
+    from mockserver.control.app import build_app
+    from mockserver.control.archive import Archive
+    from mockserver.control.guard import Guard
+    from mockserver.control.sandbox import DEFAULT
+    from mockserver.control.sandboxes import Sandboxes
+    from mockserver.scenario.stack import Overrides
+    from mockserver.server.listener import Listener
+    from mockserver.server.sockets import listen
+
+    with options.starting():
+        sandboxes = Sandboxes(scenario, Overrides(seed, speed, dialect), lenient=lenient, folder=folder)
+        address = listen(host, port)
+    sandboxes.archive = Archive() if har else None
+    console = Console()
+    observer = None
+    if not quiet:
+        from mockserver.traffic.records import log_line
+
+        observer = lambda exchange: console.print(log_line(exchange))  # noqa: E731
+    listener = Listener(build_app(sandboxes, Guard(control_token, address.is_exposed), observer), address)
+    if watch:
+        from mockserver.server.watch import follow_files
+
+        listener.companion = partial(follow_files, sandboxes, console.print)
+
+    def announce() -> None:
+        console.print(f"mockserver listening on {address.url}")
+        if not quiet:
+            console.print(_welcome(address, sandboxes.by_name[DEFAULT], has_token=bool(control_token)))
+        if opens_browser:
+            _open_browser(f"{_friendly_url(address)}/_mock/")
+        gc.freeze()
+        gc.enable()
+
+    listener.on_start = announce
+    listener.run_until_stopped()
+    console.close()
+    if har:
+        import asyncio
+
+        import orjson
+
+        from mockserver.control.commands import Commands
+
+        write_file(har, orjson.dumps(asyncio.run(Commands(sandboxes).har_of_all())))
+
+
+def _open_browser(url: str) -> None:
+    import threading
+    import webbrowser
+
+    # A browser that runs in the terminal returns only when it is closed.
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def _friendly_url(address: "Address") -> str:
+    # The real console's development policy allows localhost and not 127.0.0.1.
+    return address.url.replace("//127.0.0.1:", "//localhost:")
+
+
+def _welcome(address: "Address", sandbox: "Sandbox", has_token: bool) -> str:
+    url, scenario, access = _friendly_url(address), sandbox.scenario, sandbox.access()
+    speed = scenario.speed if isinstance(scenario.speed, str) else f"{scenario.speed:g}"
+    is_off = address.is_exposed and not has_token
+    rows = {
+        "Scenario": f"{scenario.name} (dialect {scenario.dialect.name}, seed {scenario.seed}, speed {speed})",
+        "URL": url,
+        "API key": access.api_key or "none; add users to the scenario",
+        "Graph": access.graph_id or "none; add graphs to the scenario",
+        "Inspector": "off beyond loopback; turn it on with --control-token" if is_off else f"{url}/_mock/",
+    }
+    lines = ["", *(f"  {label:11}{printable(value)}" for label, value in rows.items()), ""]
+    if access.api_key and access.graph_id:
+        curl = ["curl", f"{url}/v1/graphs/{access.graph_id}/operator?mode=sync", "-H", f"X-API-Key: {access.api_key}"]
+        curl += [
+            "-H",
+            "Content-Type: application/json",
+            "-d",
+            '{"message": "What was the revenue of Apple in Q4 2023?"}',
+        ]
+        lines += [f"  {shlex.join(curl)}", ""]
+    return "\n".join(lines)

@@ -1,0 +1,33 @@
+"""The whole ASGI application: /_mock, and the emulated API for every other path."""
+
+from functools import cache
+
+from starlette.routing import Mount, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from mockserver.control.gateway import Gateway, Observer
+from mockserver.control.guard import Guard
+from mockserver.control.sandboxes import Sandboxes
+
+
+def build_app(sandboxes: Sandboxes, guard: Guard, observer: Observer | None = None) -> ASGIApp:
+    gateway = Gateway(sandboxes, observer)
+
+    # Built on first use, as most servers are never sent a command.
+    @cache
+    def control_api() -> ASGIApp:
+        from mockserver.control.commands import Commands
+        from mockserver.control.routes import ControlApi
+
+        return ControlApi(Commands(sandboxes), guard)
+
+    async def control(scope: Scope, receive: Receive, send: Send) -> None:
+        await control_api()(scope, receive, send)
+
+    router = Router([Mount("/_mock", control)], default=gateway)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        # The contract routes the emulated API, so its requests are spared the router.
+        await (router if scope["path"].startswith("/_mock") else gateway)(scope, receive, send)
+
+    return app

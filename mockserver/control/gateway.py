@@ -1,0 +1,98 @@
+"""The way of a request to the emulated API: sandbox, body, service, journal."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+
+import orjson
+from starlette.types import Receive, Scope, Send
+
+from mockserver.api.cors import answer_preflight, cors_headers, is_preflight
+from mockserver.api.errors import refusal_reply
+from mockserver.api.intake import Intake, refuse_upload
+from mockserver.api.outlet import Outlet, Reply
+from mockserver.contract.dialects import REFERENCE
+from mockserver.contract.document import document
+from mockserver.contract.exchange import Exchange
+from mockserver.control.budget import Budget
+from mockserver.control.errors import ControlError
+from mockserver.control.sandbox import Sandbox
+from mockserver.control.sandboxes import Sandboxes
+from mockserver.scenario.problems import ScenarioError
+from mockserver.simulation.refusal import Refusal
+from mockserver.text import shorten
+
+Observer = Callable[[Exchange], None]
+
+
+def sandbox_named_by(exchange: Exchange) -> str | None:
+    """A credential's suffix counts even where the credential itself is misplaced, so that the finding lands there."""
+    headers = exchange.headers
+    for credential in (headers.get("authorization"), exchange.query.get("token"), headers.get("x-api-key")):
+        if credential and "~" in credential:
+            return credential.partition("~")[2]
+    return headers.get("x-mock-sandbox")
+
+
+class Gateway:
+    def __init__(self, sandboxes: Sandboxes, observer: Observer | None) -> None:
+        self._sandboxes = sandboxes
+        self._observer = observer
+        self._budget = Budget(sandboxes)
+        self._intake = Intake()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        exchange = Exchange.from_scope(scope, time.time())
+        outlet = Outlet(exchange, scope["state"]["link"], send)
+        try:
+            exchange.body = await self._intake.read(exchange.headers, receive)
+            if exchange.body is None:
+                return
+            refused = None
+        except Refusal as refusal:
+            refused = refusal
+        name = sandbox_named_by(exchange)
+        name = self._sandboxes.unsuffixed if name is None else name
+        try:
+            sandbox = self._sandboxes.existing(name) or await self._sandboxes.open(name)
+        except (ControlError, ScenarioError) as error:
+            await _refuse_sandbox(outlet, str(error))
+        else:
+            if exchange.path == "/openapi.json" and exchange.method == "GET":
+                sandbox.service.allow_origin(outlet)
+                await outlet.reply(Reply(200, _contract(sandbox.scenario.dialect.name)))
+            else:
+                await self._serve(sandbox, outlet, refused, receive)
+        if self._observer is not None:
+            self._observer(exchange)
+
+    async def _serve(self, sandbox: Sandbox, outlet: Outlet, refused: Refusal | None, receive: Receive) -> None:
+        exchange = outlet.exchange
+        exchange.sandbox = sandbox.name
+        entry = sandbox.journal.open(exchange, sandbox.scenario.dialect.name)
+        sandbox.links.add(outlet.link)
+        for listener in sandbox.listeners:
+            listener.wake()
+        try:
+            if refused:
+                await refuse_upload(outlet, refusal_reply(refused, exchange, sandbox.service.begin(outlet)), receive)
+            elif is_preflight(exchange):
+                await answer_preflight(outlet)
+            else:
+                await sandbox.service.answer(outlet)
+        finally:
+            sandbox.links.discard(outlet.link)
+            sandbox.journal.close(entry)
+            self._budget.spend(entry.weight)
+
+
+async def _refuse_sandbox(outlet: Outlet, advice: str) -> None:
+    if origin := outlet.exchange.headers.get("origin"):
+        outlet.headers = cors_headers(origin, REFERENCE)
+    refusal = Refusal(400, advice, {"X-Mock-Error": shorten(advice, 1000)})
+    await outlet.reply(refusal_reply(refusal, outlet.exchange, None))
+
+
+@cache
+def _contract(dialect: str) -> bytes:
+    return orjson.dumps(document(dialect))

@@ -1,0 +1,72 @@
+"""One scenario's live state."""
+
+from dataclasses import dataclass
+
+from mockserver.api.link import Link
+from mockserver.api.service import Service
+from mockserver.scenario.loader import ScenarioSpec
+from mockserver.scenario.model import Graph, Scenario, User
+from mockserver.scenario.stack import Overrides
+from mockserver.traffic.journal import Journal
+
+DEFAULT = "default"
+_RANKS = {"admin": 0, "member": 1, "viewer": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """What a sandbox was made from, so that a reload can make it again."""
+
+    spec: ScenarioSpec
+    overrides: Overrides
+    reads_paths: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """What a client needs to use a sandbox as its most privileged user."""
+
+    graph_id: str | None
+    api_key: str | None
+    token: str | None
+
+
+class Sandbox:
+    def __init__(self, name: str, recipe: Recipe, scenario: Scenario, lenient: bool) -> None:
+        self.name = name
+        self.recipe = recipe
+        self.service = Service(scenario, lenient)
+        self.journal = Journal()
+        self.links: set[Link] = set()  # of the requests being answered
+        self.listeners: set[Link] = set()  # woken by each new request
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.service.simulation.scenario
+
+    def close(self) -> None:
+        self.service.pacer.stop()
+        for link in list(self.links):
+            link.close()
+
+    def access(self) -> Access:
+        scenario = self.scenario
+        graph = scenario.fallback_graph or next(iter(scenario.graphs.values()), None)
+        users = sorted(scenario.users.values(), key=lambda user: _rank(user, graph))
+        keys = [key for user in users for key in user.api_keys]
+        tokens = [token for user in users for token in user.tokens]
+        return Access(graph.id if graph else None, self._offer(keys, "rfs_mock_any"), self._offer(tokens, "mock-any"))
+
+    def _offer(self, credentials: list[str], unlisted: str) -> str | None:
+        usable = [each for each in credentials if each not in self.scenario.revoked]
+        if not usable and (self.scenario.fallback_user is None):
+            return None
+        return with_suffix(usable[0] if usable else unlisted, self.name)
+
+
+def _rank(user: User, graph: Graph | None) -> int:
+    return _RANKS.get(graph.roles.get(user.id, ""), len(_RANKS)) if graph else 0
+
+
+def with_suffix(credential: str, sandbox: str) -> str:
+    return credential if sandbox == DEFAULT else f"{credential}~{sandbox}"

@@ -1,0 +1,96 @@
+"""Sandboxes and runs as the control API shows them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from mockserver.api.events import event_data
+from mockserver.api.results import error_text, result
+from mockserver.contract.dialects import Dialect
+from mockserver.contract.moments import SECOND, format_moment
+from mockserver.control.sandbox import Sandbox
+from mockserver.scenario.model import Write
+from mockserver.simulation.run import Run
+
+
+def sandbox_summary(sandbox: Sandbox) -> dict[str, Any]:
+    scenario, simulation = sandbox.scenario, sandbox.service.simulation
+    return {
+        "name": sandbox.name,
+        "scenario": scenario.name,
+        "seed": scenario.seed,
+        "dialect": scenario.dialect.name,
+        "speed": simulation.clock.speed,
+        "now": format_moment(simulation.clock.now, "Z"),
+        "requests": sandbox.journal.total,
+        "open_requests": len(sandbox.links),
+        "runs": simulation.runs_started,
+        "credits_spent": sum(graph.account.spent for graph in simulation.world.graphs.values()) / 100,
+    }
+
+
+def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
+    simulation = sandbox.service.simulation
+    world = simulation.world
+    return {
+        **sandbox_summary(sandbox),
+        "description": sandbox.scenario.description,
+        **asdict(sandbox.access()),
+        "graphs": [
+            {"id": graph.spec.id, "name": graph.spec.name, "balance": graph.account.balance / 100}
+            for graph in world.graphs.values()
+        ],
+        "faults": [
+            {**{key: value for key, value in asdict(armed.fault).items() if value not in (None, 0)}, "hits": armed.hits}
+            | ({"delay": armed.fault.delay / SECOND} if armed.fault.delay else {})
+            for armed in sandbox.service.faults.armed
+        ],
+        "dropped": {
+            "requests": sandbox.journal.dropped,
+            "runs": simulation.runs_started - len(simulation.runs),
+            "transactions": world.ledger.recorded - len(world.ledger.transactions),
+            "audit_entries": world.writes_made - len(world.writes),
+        },
+    }
+
+
+def run_summary(run: Run) -> dict[str, Any]:
+    order = run.order
+    return {
+        "operation_id": run.id,
+        "status": run.state.value,
+        "message": order.excerpt,
+        "operator": order.operator.type,
+        "mode": order.mode,
+        "graph_id": order.graph.spec.id,
+        "user_id": order.user_id,
+        "rule": order.rule,
+        "created_at": format_moment(run.created, "Z"),
+        "credits": run.cents / 100,
+        "max_credits": None if order.ceiling is None else order.ceiling / 100,
+        "stopped_by": run.stopped_by,
+        "hold": run.hold,
+        "writes": sum(isinstance(call, Write) for call in run.calls),
+    }
+
+
+def run_state(run: Run, dialect: Dialect) -> dict[str, Any]:
+    """`calls` are the model calls so far, the last of which may be in flight; the answer's has no tool."""
+    calls = [*run.calls, run.in_flight] if run.in_flight else run.calls
+    return {
+        **run_summary(run),
+        "calls": [
+            {
+                "tool": call.tool,
+                "is_write": isinstance(call, Write),
+                "credits": call.cents / 100,
+                "seconds": call.takes / SECOND,
+                "is_done": index < len(run.calls),
+            }
+            for index, call in enumerate(calls)
+        ],
+        "events": [
+            {"event": event.name, "data": event_data(run, index, dialect)} for index, event in enumerate(run.events)
+        ],
+        "result": None if run.returned is None else result(run, dialect),
+        "error": error_text(run) if run.failure else None,
+    }
