@@ -1,0 +1,1 @@
+"""Measures mockserver, its peers and bare Starlette in one run."""

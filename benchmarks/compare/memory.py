@@ -1,0 +1,40 @@
+"""Whether memory stops growing."""
+
+from benchmarks.calls import FIRST_PAGE, SCRIPTED_RUN
+from benchmarks.compare.bench import Bench
+from benchmarks.compare.peers import PRISM
+from benchmarks.compare.targets import Target
+from benchmarks.compare.wrk import LONG_HISTORY, UNSCRIPTED_RUN, Workload, walk
+from benchmarks.script import note, print_table
+from benchmarks.servers import OURS, ours, serving, world
+
+
+def measure(bench: Bench) -> list[Target]:
+    # Prism gets fewer, to save minutes: it keeps no journal, so its memory levels off early.
+    few, many, for_prism = bench.requests // 10, bench.requests, bench.requests // 50
+    with serving(bench.others[PRISM]) as server:
+        Workload(server, [SCRIPTED_RUN, FIRST_PAGE]).for_count(for_prism)
+        prism = server.mib()
+    with serving(ours(bench.folder, world(LONG_HISTORY))) as server:
+        usual = [SCRIPTED_RUN, FIRST_PAGE, UNSCRIPTED_RUN] * 3
+        workload = Workload(server, [call for cold in walk(server) for call in (*usual, cold)])
+        sizes = []
+        for tenth in range(1, 11):
+            workload.for_count(few)
+            sizes.append(server.mib())
+            note(f"{sizes[-1]:.0f} MiB after {tenth * few:,} requests")
+    early, late = sizes[0], sizes[-1]
+    print_table(
+        "Memory under load: 30% scripted runs, 30% unscripted, 30% first pages, 10% cold pages",
+        ("Server", "Requests", "MiB"),
+        [
+            (OURS, f"{few:,}", f"{early:.0f}"),
+            (OURS, f"{many:,}", f"{late:.0f}"),
+            (f"{OURS}, the highest of ten readings", "", f"{max(sizes):.0f}"),
+            (f"{PRISM}, runs and first pages", f"{for_prism:,}", f"{prism:.0f}"),
+        ],
+    )
+    return [
+        Target(f"Memory after {many:,} requests / after {few:,}", late / early, "at most", 1.1),
+        Target(f"Memory after {many:,} requests / Prism's after load", late / prism, "under", 1),
+    ]
