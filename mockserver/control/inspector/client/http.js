@@ -1,0 +1,42 @@
+// Requests to this server, with every way of failing turned into one kind of error.
+
+import { parsedOrNull } from "../core/format.js";
+
+export class RequestError extends Error {
+  /** `status` is 0 if no reply came. */
+  constructor(message, { status = 0, body = null, retryAfter = null } = {}) {
+    super(message);
+    Object.assign(this, { status, body, retryAfter });
+  }
+}
+
+/** fetch sends one byte for each character of a header, and the server expects UTF-8. */
+export const headerValue = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
+/** Resolves once the headers of a successful reply are in. */
+export async function send(method, url, { body, headers = {}, ...options }) {
+  if (body !== undefined) headers = { ...headers, "Content-Type": "application/json" };
+  const response = await fetch(url, { method, headers, body: JSON.stringify(body), ...options }).catch(noReply);
+  if (response.ok) return response;
+  const refusal = parsedOrNull(await response.text().catch(noReply));
+  const retryAfter = Number(response.headers.get("Retry-After")) || null;
+  throw new RequestError(reasonIn(refusal), { status: response.status, body: refusal, retryAfter });
+}
+
+export async function sendForJson(method, url, options) {
+  const response = await send(method, url, options);
+  const body = parsedOrNull(await response.text().catch(noReply));
+  if (body === null) throw new RequestError("The reply is not valid JSON.", { status: response.status });
+  return body;
+}
+
+function noReply(error) {
+  const reasons = { TimeoutError: "No reply came in time.", AbortError: "The inspector stopped waiting." };
+  throw new RequestError(reasons[error.name] ?? "The connection failed before a whole reply came.");
+}
+
+function reasonIn(refusal) {
+  const detail = refusal?.detail;
+  if (Array.isArray(detail)) return detail.map(({ loc, msg }) => `${loc.at(-1)}: ${msg}`).join("\n");
+  return detail?.message ?? (typeof detail === "string" ? detail : "The reply is not the API's JSON.");
+}

@@ -1,0 +1,31 @@
+// The view lives in the address, as #/VIEW?sandbox=NAME&..., so that a link reopens it.
+
+import { state } from "./state.js";
+
+export const VIEWS = { runs: "Runs", traffic: "Traffic", audit: "Audit log", faults: "Faults", scenarios: "Scenarios" };
+export const DEFAULT_SANDBOX = "default";
+
+export function readRoute() {
+  const [, view, query] = /^(?:#\/?)?([^?]*)\??(.*)$/s.exec(location.hash);
+  const { sandbox, ...params } = Object.fromEntries(new URLSearchParams(query));
+  return { view: Object.hasOwn(VIEWS, view) ? view : "runs", sandbox: sandbox || DEFAULT_SANDBOX, params };
+}
+
+/** Leaves out empty values. */
+export function queryString(params) {
+  const query = String(new URLSearchParams(Object.entries(params).filter(([, value]) => value)));
+  return query && `?${query}`;
+}
+
+export function linkTo(view, params = {}, sandbox = state.route.sandbox) {
+  return `#/${view}${queryString({ sandbox: sandbox === DEFAULT_SANDBOX ? null : sandbox, ...params })}`;
+}
+
+/** The present view with some parameters changed. */
+export function linkWith(changes) {
+  return linkTo(state.route.view, { ...state.route.params, ...changes });
+}
+
+export function go(link) {
+  location.hash = link;
+}

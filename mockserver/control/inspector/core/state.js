@@ -1,0 +1,41 @@
+// All that the page shows. Views read `state`; `update` changes it and draws the page again.
+
+/** What belongs to one sandbox, before anything is known of it. */
+export const NOTHING_LOADED = Object.freeze({
+  sandbox: null,
+  isSandboxMissing: false,
+  runs: [],
+  run: null,
+  missingRunId: null,
+  journal: null,
+  audit: null,
+  askProblem: null,
+});
+
+export const state = {
+  route: null,
+  trouble: null, // {status, message} of the last refresh, if it failed
+  server: null,
+  scenarios: [],
+  scenarioText: null,
+  asking: null, // the AbortController of a question that has no reply yet
+  toast: null,
+  ...NOTHING_LOADED,
+};
+
+let draw = null;
+let isDrawDue = false;
+
+export function onUpdate(listener) {
+  draw = listener;
+}
+
+export function update(changes = {}) {
+  Object.assign(state, changes);
+  if (isDrawDue) return;
+  isDrawDue = true;
+  queueMicrotask(() => {
+    isDrawDue = false;
+    draw();
+  });
+}
