@@ -434,7 +434,7 @@ components:
             properties:
               role: *text
               content: {type: string, maxLength: 100000}
-              timestamp: {type: [string, "null"], format: date-time}
+              timestamp: {anyOf: [*moment, {type: "null"}]}
         context: {type: [object, "null"], description: Free form. Its `max_credits` counts as a ceiling too.}
         mode: &mode-or-null {enum: [quick, standard, extended, streaming, null]}
         operator_type: *text-or-null

@@ -23,7 +23,11 @@ class Parameter(Schema):
         super().__init__(definition)
         self.default = definition.get("default")
         self.is_integer = definition.get("type") == "integer"
-        self.is_moment = any(form.get("format") == "date-time" for form in definition.get("anyOf", [definition]))
+        self.is_moment = is_moment(definition)
+
+
+def is_moment(definition: dict[str, Any]) -> bool:
+    return any(form.get("format") == "date-time" for form in definition.get("anyOf", [definition]))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

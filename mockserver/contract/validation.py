@@ -10,7 +10,7 @@ import jsonschema_rs
 
 from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.moments import parse_moment
-from mockserver.contract.operations import Operation, Parameter, Schema
+from mockserver.contract.operations import Operation, Parameter, Schema, is_moment
 from mockserver.contract.violations import Location, Violation, from_schema_error
 
 _MOST_VIOLATIONS = 20
@@ -116,7 +116,7 @@ def _take_out_spare_fields(definition: dict[str, Any], body: Any, root: Location
             if name not in fields or name in schema.get("required", ()):
                 continue
             value = fields[name]
-            if value is not None and "format" not in field:
+            if value is not None and not is_moment(field):
                 continue
             error = next(Schema(field).validator.iter_errors(value), None)
             if error is None:
@@ -155,5 +155,6 @@ def _has_short_lists(definition: dict[str, Any], body: Any) -> bool:
 
 def _tolerate_loose_date(violation: Violation) -> Violation:
     """The service reads more forms of a date than the contract's date-time allows."""
-    readable = violation.type.startswith("datetime") and parse_moment(violation.value) is not None
+    value = violation.value
+    readable = violation.type.startswith("datetime") and isinstance(value, str) and parse_moment(value) is not None
     return replace(violation, message="Not an RFC 3339 date-time", tolerated=True) if readable else violation

@@ -7,6 +7,7 @@ from functools import cache
 import orjson
 from starlette.types import Receive, Scope, Send
 
+from mockserver.api.auth import authenticate
 from mockserver.api.cors import answer_preflight, cors_headers, is_preflight
 from mockserver.api.errors import refusal_reply
 from mockserver.api.intake import Intake, refuse_upload
@@ -16,22 +17,14 @@ from mockserver.contract.document import document
 from mockserver.contract.exchange import Exchange
 from mockserver.control.budget import Budget
 from mockserver.control.errors import ControlError
-from mockserver.control.sandbox import Sandbox
+from mockserver.control.sandbox import DEFAULT, Sandbox
 from mockserver.control.sandboxes import Sandboxes
+from mockserver.scenario.model import Scenario
 from mockserver.scenario.problems import ScenarioError
 from mockserver.simulation.refusal import Refusal
 from mockserver.text import shorten
 
 Observer = Callable[[Exchange], None]
-
-
-def sandbox_named_by(exchange: Exchange) -> str | None:
-    """A credential's suffix counts even where the credential itself is misplaced, so that the finding lands there."""
-    headers = exchange.headers
-    for credential in (headers.get("authorization"), exchange.query.get("token"), headers.get("x-api-key")):
-        if credential and "~" in credential:
-            return credential.partition("~")[2]
-    return headers.get("x-mock-sandbox")
 
 
 class Gateway:
@@ -51,12 +44,11 @@ class Gateway:
             refused = None
         except Refusal as refusal:
             refused = refusal
-        name = sandbox_named_by(exchange)
-        name = self._sandboxes.unsuffixed if name is None else name
+        name = self._sandbox_name(exchange)
         try:
             sandbox = self._sandboxes.existing(name) or await self._sandboxes.open(name)
         except (ControlError, ScenarioError) as error:
-            await _refuse_sandbox(outlet, str(error))
+            await _refuse_sandbox(outlet, str(error), self._sandboxes.by_name[DEFAULT].scenario)
         else:
             if exchange.path == "/openapi.json" and exchange.method == "GET":
                 sandbox.service.allow_origin(outlet)
@@ -65,6 +57,16 @@ class Gateway:
                 await self._serve(sandbox, outlet, refused, receive)
         if self._observer is not None:
             self._observer(exchange)
+
+    def _sandbox_name(self, exchange: Exchange) -> str:
+        headers, credential = exchange.headers, exchange.credential
+        if credential and "~" in credential.value:
+            return credential.value.partition("~")[2]
+        # A suffix counts on a misplaced or outranked credential too, so that the finding lands in its sandbox.
+        for other in (headers.get("authorization"), exchange.query.get("token"), headers.get("x-api-key")):
+            if other and "~" in other and self._sandboxes.knows(name := other.partition("~")[2]):
+                return name
+        return headers.get("x-mock-sandbox") or self._sandboxes.unsuffixed
 
     async def _serve(self, sandbox: Sandbox, outlet: Outlet, refused: Refusal | None, receive: Receive) -> None:
         exchange = outlet.exchange
@@ -86,10 +88,17 @@ class Gateway:
             self._budget.spend(entry.weight)
 
 
-async def _refuse_sandbox(outlet: Outlet, advice: str) -> None:
+async def _refuse_sandbox(outlet: Outlet, advice: str, served: Scenario) -> None:
     if origin := outlet.exchange.headers.get("origin"):
         outlet.headers = cors_headers(origin, REFERENCE)
-    refusal = Refusal(400, advice, {"X-Mock-Error": shorten(advice, 1000)})
+    refusal = Refusal(400, advice)
+    try:
+        # A token may hold a ~ of its own. If it is no good anyway, it gets the 401 that the service would give.
+        if credential := outlet.exchange.credential:
+            authenticate(served, credential, None)
+    except Refusal as unknown_caller:
+        refusal = unknown_caller
+    refusal.headers["X-Mock-Error"] = shorten(advice, 1000)
     await outlet.reply(refusal_reply(refusal, outlet.exchange, None))
 
 

@@ -56,6 +56,9 @@ class Sandboxes:
             self.by_name.move_to_end(name)
         return sandbox
 
+    def knows(self, name: str) -> bool:
+        return name in self.by_name or name.partition("~")[0] in self.loader.names
+
     async def open(self, name: str) -> Sandbox:
         """Find a sandbox, or make it if its name starts with a scenario's."""
         if sandbox := self.existing(name):

@@ -87,7 +87,9 @@ def _step(data: dict[str, Any]) -> Step:
 def build_fault(data: dict[str, Any]) -> Fault:
     # JSON Schema takes 429.0 for an integer.
     whole = {key: int(data[key]) for key in ("skip", "times", "status", "retry_after", "after_events") if key in data}
-    return Fault(**(data | whole | {"delay": parse_duration(data.get("delay", 0))}))
+    fields: dict[str, Any] = {**data, "delay": parse_duration(data.get("delay", 0))}
+    fields.update(whole)
+    return Fault(**fields)
 
 
 def build_stub(data: dict[str, Any]) -> Stub:

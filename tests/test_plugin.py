@@ -1,0 +1,149 @@
+"""The pytest plugin, through nested pytest runs."""
+
+import pytest
+
+PRELUDE = """
+import random, sys
+import httpx, pytest
+
+def ask(mock, headers=None, **body):
+    url = f"{mock.url}/v1/graphs/{mock.graph_id}/operator?mode=sync"
+    return httpx.post(url, json={"message": "Hello", **body}, headers=mock.headers if headers is None else headers, verify=False)
+"""
+
+
+@pytest.fixture
+def run_tests(pytester):
+    def run(source, *args, ini=""):
+        pytester.makeini(f"[pytest]\nasyncio_default_fixture_loop_scope = function\n{ini}")
+        pytester.makepyfile(PRELUDE + source)
+        return pytester.runpytest_subprocess("--strict-markers", *args)
+
+    return run
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_each_test_gets_a_fresh_sandbox_on_one_server(run_tests, pytester, workers):
+    pytester.makefile(".yaml", mine="runs: [{answer: {content: From a file}}]")
+    result = run_tests(
+        """
+urls = set()
+
+@pytest.mark.mockserver("rate-limited")
+@pytest.mark.parametrize("turn", range(4))
+def test_name(mockserver, turn):
+    urls.add(mockserver.url)
+    assert [ask(mockserver).status_code for _ in range(2)] == [429, 429]
+    assert len(urls) == 1 and len(mockserver.requests()) == 2 and len(mockserver.sandboxes()) == 2
+
+@pytest.mark.mockserver("mine.yaml")
+def test_path(mockserver):
+    assert ask(mockserver).json()["content"] == "From a file"
+
+@pytest.mark.mockserver(seed=4)
+class TestMarkersAddUp:
+    @pytest.mark.mockserver({"runs": [{"answer": {"content": "Inline"}}]})
+    def test_dict(self, mockserver):
+        assert (ask(mockserver).json()["content"], mockserver.state()["seed"]) == ("Inline", 4)
+
+@pytest.mark.asyncio
+async def test_async(mockserver):
+    async with httpx.AsyncClient(base_url=mockserver.url, headers=mockserver.headers) as http:
+        assert (await http.get("/v1/graphs")).status_code == 200
+    assert len(mockserver.requests("getGraphs")) == 1
+
+def test_global_randomness_is_left_alone(request):
+    import faker.generator
+    before = random.getstate(), faker.generator.random.getstate()
+    assert "made up" in ask(request.getfixturevalue("mockserver")).json()["content"]
+    assert (random.getstate(), faker.generator.random.getstate()) == before
+""",
+        f"-n{workers}",
+    )
+    result.assert_outcomes(passed=8)
+
+
+def test_findings_fail_a_test_without_hiding_its_own_failure(run_tests):
+    result = run_tests(
+        """
+def test_error(mockserver):
+    ask(mockserver, enable_rag=None)
+
+def test_forgotten_credential(mockserver):
+    ask(mockserver, headers={})
+
+def test_error_in_a_sandbox_that_is_gone(mockserver):
+    with mockserver.sandbox() as other:
+        ask(other, message="")
+
+def test_own_failure(mockserver):
+    assert ask(mockserver, stream=None).status_code == 200, "my own reason"
+
+def test_warning(mockserver):
+    ask(mockserver, maxCredits=1)
+
+@pytest.mark.mockserver(strict=True)
+def test_strict(mockserver):
+    ask(mockserver, maxCredits=1)
+
+@pytest.mark.mockserver(ignore="request-schema")
+def test_ignored(mockserver):
+    ask(mockserver, enable_rag=None)
+
+def test_expected(mockserver):
+    mockserver.expect_finding("request-schema")
+    ask(mockserver, enable_rag=None)
+
+@pytest.mark.mockserver(expect=["retry-storm"])
+def test_expected_in_vain(mockserver):
+    ask(mockserver)
+
+@pytest.mark.mockserver("stream-dorp")
+def test_typo(mockserver):
+    pass
+"""
+    )
+    result.assert_outcomes(passed=8, failed=1, errors=6)
+    result.stdout.fnmatch_lines(
+        [
+            "*teardown of test_error _*",
+            "*body /enable_rag",
+            "error missing-credential*",
+            "*body /message",
+            "*teardown of test_strict*",
+            "The finding retry-storm was expected*",
+            '*Did you mean "stream-drop"?',
+            "E*my own reason",
+            "*body /stream",
+        ]
+    )
+
+
+def test_options(run_tests, pytester):
+    pytester.makefile(".yaml", world="seed: 9")
+    result = run_tests(
+        """
+def test_twice(mockserver, request):
+    assert (request.node.name, mockserver.state()["seed"]) == (f"test_twice[{mockserver.state()['dialect']}]", 9)
+
+@pytest.mark.mockserver(dialect="service", ignore="request-schema")
+def test_once(mockserver):
+    assert ask(mockserver, enable_rag=None).json()["operator_used"] == "Analyst Operator"
+
+def test_without_the_fixture():
+    assert True
+""",
+        "--mockserver-dialect=both",
+        ini="mockserver_scenario = world.yaml\nmockserver_lenient = true",
+    )
+    result.assert_outcomes(passed=4)
+
+
+def test_it_costs_nothing_unless_used(run_tests):
+    result = run_tests(
+        """
+def test_modules():
+    assert sorted(name for name in sys.modules if name.startswith(("mockserver", "uvicorn"))) == ["mockserver", "mockserver.pytest_plugin"]
+"""
+    )
+    result.assert_outcomes(passed=1)

@@ -1,0 +1,187 @@
+"""Reading scenario files: what people really save, and what they are told about mistakes."""
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from mockserver import ScenarioError
+from mockserver.scenario.loader import Loader
+from mockserver.scenario.schema import SCHEMA_FILE
+from tests.support import CREDITS, LEDGER, PLAIN
+
+PLAIN_FILE = "runs:\n  - answer:\n      content: |\n        Café\n        two\n"
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="s.yaml"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+def problems(path):
+    with pytest.raises(ScenarioError) as raised:
+        Loader().load(path)
+    return raised.value.problems
+
+
+def test_scalars_follow_yaml_1_2(open_api, save):
+    metadata = "{period_end: 2024-12-31, at: 12:30, on: off, 2024: 1e3, hex: 0x10, big: 1_000, none: ~, text: !!str 1}"
+    reply = open_api(save(f"runs:\n- answer:\n    content: no\n    metadata: {metadata}")).sync().json()
+    assert reply["content"] == "no"
+    expected = {
+        "period_end": "2024-12-31",
+        "at": "12:30",
+        "on": "off",
+        "2024": 1000,
+        "hex": 16,
+        "big": "1_000",
+        "none": None,
+        "text": "1",
+    }
+    assert reply["metadata"].items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\xef\xbb\xbf" + PLAIN_FILE.replace("\n", "\r\n").encode(),
+        PLAIN_FILE.encode("utf-16"),
+        f"%YAML 1.2\n---\n{PLAIN_FILE}...\n",
+        f"{PLAIN_FILE}---\n",
+    ],
+    ids=["bom-crlf", "utf-16", "directive", "trailing-marker"],
+)
+def test_the_same_replies_however_it_is_saved(open_api, save, content):
+    plain = open_api(save(PLAIN_FILE, "plain.yaml")).sync()
+    assert (open_api(save(content)).sync().content, plain.json()["content"]) == (plain.content, "Café\ntwo\n")
+
+
+def test_merge_keys(open_api, save):
+    text = """
+runs:
+  - when: {message: never}
+    answer: &base {content: base, confidence: 0.1, credits: 2}
+  - answer:
+      content: x
+      <<: [{confidence: 0.3}, *base]
+"""
+    reply = open_api(save(text)).sync().json()
+    assert (reply["content"], reply["confidence_score"], reply["metadata"]["credits_consumed"]) == ("x", 0.3, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "key", "words"),
+    [
+        ("seed: 1\nsead: 2", 2, "sead", 'Did you mean "seed"?'),
+        ("runs:\n- answer:\n    content: a\n    content: b", 4, "runs[0].answer.content", "on lines 3 and 4"),
+        ("rate_limits: no", 1, "rate_limits", '"no" is not true or false'),
+        ("runs:\n- answer: {content: 1.10}", 2, "runs[0].answer.content", "Put it in quotes"),
+        ("runs:\n- answer: {content: Yes, indeed}", 2, "runs[0].answer.indeed", "a comma ends the value"),
+        ("runs:\n- queued: 2 minutes", 2, "runs[0].queued", "such as 250ms"),
+        ("runs:\n- when: {message: {regex: '('}}", 2, "runs[0].when.message.regex", "regular expression"),
+        ("runs:\n- when: {user: user_admn}", 2, "runs[0].when.user", 'Did you mean "user_admin"?'),
+        ("runs:\n- steps:\n  - {tool: a}\n  - {tool: a, ask: b, fail: c}", 4, "runs[0].steps[1]", "exactly one of"),
+        ("runs:\n- max_credits: .nan", 2, "runs[0].max_credits", "JSON can't hold"),
+        ("runs:\n- steps: [{write: a, entry: {}}]", 2, "runs[0].steps[0].entry", "operation_id"),
+        ("runs:", 1, "runs", "Give it a value"),
+        ("graphs:\n- id: ledger", 2, "graphs[0].id", "16 or more hex digits"),
+        ("graphs:\n- id: |\n    sec\n", 2, "graphs[0].id", "line break"),
+        ("graphs:\n- id: sec\n  credits: 1,000", 3, "graphs[0].credits", "thousands separators"),
+        ("graphs:\n- id: sec\n- id: sec", 3, "graphs[1].id", "listed twice"),
+        ("graphs:\n- name: x", 2, "graphs[0]", "id is missing"),
+        ("graphs:\n- id: sec\n  audit: {generate: 1000001}", 3, "graphs[0].audit.generate", "at most 1,000,000"),
+        ("users:\n- id: a\n  api_keys: [a~b]", 3, "users[0].api_keys[0]", "picks a sandbox"),
+        ("fallback: {graph: kg0123456789abcdef}", 1, "fallback.graph", "there is no graph"),
+        ("clock: {start: 15/01/2026}", 1, "clock.start", "such as 2026-01-15"),
+        ("dialect: servce", 1, "dialect", 'Did you mean "service"?'),
+        ("version: 2", 1, "version", "one of: 1"),
+        ("faults:\n- {route: run, do: split}", 2, "faults[0].route", "need route: stream"),
+        ("faults:\n- {route: run}", 2, "faults[0]", "a status, a delay or a do"),
+        ("stubs:\n- path: /v1/graphs", 2, "stubs[0].path", "served by the mock itself"),
+        ("use: [dmeo]", 1, "use[0]", 'Did you mean "demo"?'),
+        ("use: [./gone.yaml]", 1, "use[0]", "can't be read"),
+        ("seed: !!python/object/apply:os.getpid []", 1, "seed", "tag"),
+        ("seed: 1\n\truns: []", 2, "", "not valid YAML"),
+        ("description: a: b", 1, "", "in quotes"),
+        ("seed: 1\n---\nseed: 2", 3, "", "second YAML document"),
+        ("seed: &a [*a]", 1, "", "no finished anchor"),
+        ("- a", 1, "", "is not a mapping"),
+        (b"seed: 1\ndescription: Caf\xe9 x\n", 2, "", "Save the file as UTF-8"),
+    ],
+)
+def test_a_mistake_is_named(save, text, line, key, words):
+    path = save(text)
+    assert any(
+        (problem.file, problem.line, problem.key) == (str(path), line, key) and words in str(problem)
+        for problem in problems(path)
+    ), problems(path)
+
+
+def test_all_errors_come_at_once_in_the_order_of_their_lines(save):
+    found = problems(save("anonymous: nobody\nseed: x\nusers: [{id: a, kes: []}]\nseed: 2\ndialect: 3"))
+    assert [problem.line for problem in found] == [1, 2, 3, 4, 5]
+
+
+def test_an_error_cant_drive_the_terminal(save):
+    assert "\x1b" not in str(problems(save('"\\e[2J": 1'))[0])
+
+
+def test_files_stack(open_api, save):
+    save(
+        f"""
+seed: 5
+users: [{{id: user_member, api_keys: [rfs_mine]}}]
+graphs: [{{id: {LEDGER}, credits: 500, roles: {{user_member: admin, user_viewer: null}}}}]
+runs: [{{answer: {{content: below}}}}]
+""",
+        "worlds/base.yaml",
+    )
+    top = f"""
+use: [worlds/base.yaml, rate-limited]
+graphs: [{{id: {LEDGER}, audit: {{entries: [{{}}]}}}}]
+runs: [{{when: {{message: top}}, answer: {{content: above}}}}]
+faults: [{{route: run, times: 1, status: 503}}]
+"""
+    api = open_api(save(top))
+    assert [api.sync().status_code for _ in range(3)] == [503, 429, 429]
+    assert [api.sync(message).json()["content"] for message in ("top", "other")] == ["above", "below"]
+    assert api.http.get(CREDITS, headers=api.key("viewer")).status_code == 403
+    api.http.headers["X-API-Key"] = api.mock.credential("rfs_mine")
+    assert api.http.get("/v1/auth/me").json()["id"] == "user_member"
+    assert (len(api.walk()), api.http.get(CREDITS).json()["monthly_allocation"], api.mock.state()["seed"]) == (
+        241,
+        500,
+        5,
+    )
+
+
+def test_a_star_changes_every_graph(open_api):
+    graphs = open_api({"graphs": [{"id": "*", "credits": 7}, {"id": PLAIN, "credits": 8}]}).mock.state()["graphs"]
+    assert [graph["balance"] for graph in graphs] == [7, 8, 7, 7]
+
+
+def test_an_empty_use_is_an_empty_world(server):
+    with server.sandbox({"use": []}) as mock:
+        assert (mock.state()["graphs"], mock.state()["api_key"]) == ([], None)
+
+
+def test_a_cycle_is_named(save):
+    save("use: [a.yaml]", "b.yaml")
+    [problem] = problems(save("use: [b.yaml]", "a.yaml"))
+    assert [part.rpartition("/")[2] for part in problem.message.split(" -> ")] == ["a.yaml", "b.yaml", "a.yaml"]
+
+
+def test_the_schema_is_one_that_editors_can_use():
+    import json
+
+    import yaml
+
+    schema = json.loads(SCHEMA_FILE.read_bytes())
+    Draft202012Validator.check_schema(schema)
+    editor = Draft202012Validator(schema)
+    assert editor.is_valid(yaml.safe_load(Loader().text_of("credit-ceiling")))
+    assert not editor.is_valid({"runs": [{"steps": [{"tol": "x"}]}]})
