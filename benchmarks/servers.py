@@ -30,7 +30,7 @@ class Program:
     name: str
     command: Sequence[str]  # with PORT in the port's place
     folder: Path
-    warm_up: int = 1  # seconds of load until its runtime is up to speed
+    warm_up: int = 2  # the seconds of load that its runtime needs at least to get up to speed
 
 
 @dataclass(frozen=True)

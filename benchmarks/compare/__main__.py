@@ -32,9 +32,9 @@ def _thousands(context: click.Context, option: click.Parameter, count: int) -> i
 @click.command(context_settings={"show_default": True})
 @click.option("--only", multiple=True, type=click.Choice(list(_SECTIONS)), help="Run this section; can be repeated.")
 @click.option("--rounds", type=_POSITIVE, default=3, help="Rounds of each workload.")
-@click.option("--seconds", type=_POSITIVE, default=4, help="The length of a round.")
+@click.option("--seconds", type=_POSITIVE, default=3, help="The length of a round.")
 @click.option("--starts", type=_POSITIVE, default=5, help="Start-ups to time for each server.")
-@click.option("--warm-up", type=_POSITIVE, help="Seconds for each server. Default: what its runtime needs.")
+@click.option("--warm-up", type=_POSITIVE, help="Least seconds for each server. Default: what its runtime needs.")
 @click.option("--requests", default=1_000_000, callback=_thousands, help="For the memory section.")
 @click.option("--exchanges", default=100_000, callback=_thousands, help="In the check section's longer file.")
 def main(only: tuple[str, ...], **settings: Any) -> None:

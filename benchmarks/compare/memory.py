@@ -16,7 +16,7 @@ def measure(bench: Bench) -> list[Target]:
         Workload(server, [SCRIPTED_RUN, FIRST_PAGE]).for_count(for_prism)
         prism = server.mib()
     with serving(ours(bench.folder, world(LONG_HISTORY))) as server:
-        usual = [SCRIPTED_RUN, FIRST_PAGE, UNSCRIPTED_RUN] * 3
+        usual = [SCRIPTED_RUN, FIRST_PAGE] * 10 + [UNSCRIPTED_RUN] * 4
         workload = Workload(server, [call for cold in walk(server) for call in (*usual, cold)])
         sizes = []
         for tenth in range(1, 11):
@@ -25,7 +25,7 @@ def measure(bench: Bench) -> list[Target]:
             note(f"{sizes[-1]:.0f} MiB after {tenth * few:,} requests")
     early, late = sizes[0], sizes[-1]
     print_table(
-        "Memory under load: 30% scripted runs, 30% unscripted, 30% first pages, 10% cold pages",
+        "Memory under load: 40% scripted runs, 16% unscripted, 40% first pages, 4% cold pages",
         ("Server", "Requests", "MiB"),
         [
             (OURS, f"{few:,}", f"{early:.0f}"),

@@ -65,10 +65,10 @@ def _programs(folder: Path) -> list[Program]:
     wiremock = ["java", "-jar", str(jar), "--bind-address", HOST, "--port", PORT]
     wiremock += ["--disable-banner", "--disable-request-logging"]
     return [
-        Program(PRISM, prism, folder, warm_up=4),
-        Program(MOCKOON, mockoon, folder, warm_up=4),
-        Program(WIREMOCK, [*wiremock, "--max-request-journal-entries", "1000"], folder, warm_up=20),
-        Program(WIREMOCK_NO_JOURNAL, [*wiremock, "--no-request-journal"], folder, warm_up=20),
+        Program(PRISM, prism, folder, warm_up=8),
+        Program(MOCKOON, mockoon, folder, warm_up=8),
+        Program(WIREMOCK, [*wiremock, "--max-request-journal-entries", "1000"], folder, warm_up=32),
+        Program(WIREMOCK_NO_JOURNAL, [*wiremock, "--no-request-journal"], folder, warm_up=32),
         Program(STARLETTE, [sys.executable, "-P", str(Path(__file__).with_name("bare_starlette.py")), PORT], folder),
     ]
 

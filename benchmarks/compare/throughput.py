@@ -11,11 +11,13 @@ from benchmarks.compare.targets import Target
 from benchmarks.compare.wrk import CONNECTIONS, LONG_HISTORY, UNSCRIPTED_RUN, Round, Workload, walk
 from benchmarks.script import note, print_table
 from benchmarks.servers import OURS, ours, serving, world
+from mockserver import limits
 
 _RUNS, _PAGES = "Sync runs", "Audit pages of 50"
 _UNSCRIPTED, _WALKED = f"{OURS}, distinct unscripted messages", f"{OURS}, distinct cursors (cold entries)"
 # The journal must be full before a round counts: from then on each request also evicts one.
-_FILLING_REQUESTS = 12_000
+_FILLING_REQUESTS = limits.JOURNAL_ENTRIES + 2_000
+_STILL_RISING = 1.1
 
 
 def measure(bench: Bench) -> list[Target]:
@@ -32,7 +34,7 @@ def measure(bench: Bench) -> list[Target]:
         print_table(
             f"{kind}: median (range) of {bench.rounds} rounds of {bench.seconds} s on {CONNECTIONS} connections",
             ("Server", "Replies a second", "p99, ms", "Cores used", "MiB after all rounds"),
-            [(name, *_cells(by_name[name]), f"{sizes[kind, name]:,.0f}") for name in sorted(by_name, key=str.lower)],
+            [(name, *_cells(by_name[name]), f"{sizes[kind, name]:,.0f}") for name in sorted(by_name, key=_ours_first)],
         )
 
     def against(kind: str, name: str, peer: str) -> tuple[str, float]:
@@ -55,7 +57,8 @@ def _warmed_workloads(bench: Bench, stack: ExitStack) -> dict[tuple[str, str], W
     for program in bench.everyone:
         note(f"warming up {program.name}")
         server = stack.enter_context(serving(program))
-        Workload(server, [SCRIPTED_RUN, FIRST_PAGE]).for_seconds(bench.warm_up or program.warm_up)
+        if not _warm_up(Workload(server, [SCRIPTED_RUN, FIRST_PAGE]), bench.warm_up or program.warm_up):
+            print(f"**{program.name} was still getting faster when its warm-up ended: its figures may be low.**\n")
         workloads[_RUNS, program.name] = Workload(server, [SCRIPTED_RUN])
         workloads[_PAGES, program.name] = Workload(server, [FIRST_PAGE])
     server = stack.enter_context(serving(ours(bench.folder, world(LONG_HISTORY))))
@@ -66,6 +69,21 @@ def _warmed_workloads(bench: Bench, stack: ExitStack) -> dict[tuple[str, str], W
     return workloads
 
 
+def _warm_up(workload: Workload, seconds: int) -> bool:
+    """Goes on, up to twice as long, while a compiler is still at work. Returns whether the rate levelled off."""
+    step = max(1, seconds // 4)
+    rates = [workload.for_seconds(step).rate]
+    while len(rates) * step < 2 * seconds:
+        rates.append(workload.for_seconds(step).rate)
+        if len(rates) * step >= seconds and rates[-1] <= _STILL_RISING * max(rates[:-1]):
+            return True
+    return False
+
+
 def _cells(rounds: list[Round]) -> tuple[str, str, str]:
     rates, p99s, cores = zip(*rounds, strict=True)
     return spread(list(rates)), f"{median(p99s):.1f}", f"{median(cores):.1f}"
+
+
+def _ours_first(name: str) -> bool:
+    return not name.startswith(OURS)
