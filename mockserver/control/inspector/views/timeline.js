@@ -69,5 +69,9 @@ function row({ key, tone, title, cost, at, event, data }) {
     h("span.event", null, event ? code(event) : "no event"),
   ];
   if (!event) return h("li", { key }, h("div.entry", null, cells));
-  return h("li", { key }, h("details", null, h("summary.entry", null, cells), codeBlock(prettyJson(data))));
+  return h(
+    "li",
+    { key },
+    h("details", null, h("summary.entry", { title: "Show the event's data" }, cells), codeBlock(prettyJson(data))),
+  );
 }
