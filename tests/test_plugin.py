@@ -8,7 +8,8 @@ import httpx, pytest
 
 def ask(mock, headers=None, **body):
     url = f"{mock.url}/v1/graphs/{mock.graph_id}/operator?mode=sync"
-    return httpx.post(url, json={"message": "Hello", **body}, headers=mock.headers if headers is None else headers, verify=False)
+    headers = mock.headers if headers is None else headers
+    return httpx.post(url, json={"message": "Hello", **body}, headers=headers, verify=False)
 """
 
 
@@ -143,7 +144,8 @@ def test_it_costs_nothing_unless_used(run_tests):
     result = run_tests(
         """
 def test_modules():
-    assert sorted(name for name in sys.modules if name.startswith(("mockserver", "uvicorn"))) == ["mockserver", "mockserver.pytest_plugin"]
+    loaded = sorted(name for name in sys.modules if name.startswith(("mockserver", "uvicorn")))
+    assert loaded == ["mockserver", "mockserver.pytest_plugin"]
 """
     )
     result.assert_outcomes(passed=1)

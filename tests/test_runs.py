@@ -158,7 +158,8 @@ def test_gates_in_order(open_api):
         f"Write access denied to graph {PLAIN}; your role is read-only."
     )
     assert api.sync(path=plain).json()["detail"] == (
-        f"Operator 'Mapping Operator' is not available on graph {PLAIN}: the graph is outside the operator's declared scope."
+        f"Operator 'Mapping Operator' is not available on graph {PLAIN}: "
+        "the graph is outside the operator's declared scope."
     )
     assert api.sync(headers=api.key("viewer")).status_code == 402
 

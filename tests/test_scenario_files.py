@@ -60,6 +60,11 @@ def test_the_same_replies_however_it_is_saved(open_api, save, content):
     assert (open_api(save(content)).sync().content, plain.json()["content"]) == (plain.content, "Café\ntwo\n")
 
 
+def test_accents_match_however_they_are_saved(open_api, save):
+    api = open_api(save("runs: [{when: {message: cafe\u0301}, answer: {content: Found}}]"))
+    assert {api.sync(message).json()["content"] for message in ("Caf\u00e9", "Cafe\u0301")} == {"Found"}
+
+
 def test_merge_keys(open_api, save):
     text = """
 runs:
@@ -105,7 +110,9 @@ runs:
         ("use: [dmeo]", 1, "use[0]", 'Did you mean "demo"?'),
         ("use: [./gone.yaml]", 1, "use[0]", "can't be read"),
         ("seed: !!python/object/apply:os.getpid []", 1, "seed", "tag"),
-        ("seed: 1\n\truns: []", 2, "", "not valid YAML"),
+        ("seed: 1\n\truns: []", 2, "", "Line 2 has a tab"),
+        ("seed:\xa01\nruns: []", 2, "", "Line 1 has a no-break space"),
+        ("```yaml\nseed: 1\n```", 1, "", "Markdown fence"),
         ("description: a: b", 1, "", "in quotes"),
         ("seed: 1\n---\nseed: 2", 3, "", "second YAML document"),
         ("seed: &a [*a]", 1, "", "no finished anchor"),

@@ -492,8 +492,12 @@ components:
 
     RunResult:
       type: object
-      description: The operator's own metadata keys are repeated beside these.
-      required: [content, operator_used, mode_used, metadata]
+      description: >-
+        An operator's result, with its own metadata keys repeated beside these. The operation routes serve other kinds
+        of operation too, whose results have none of them.
+      dependentRequired:
+        operator_used: [content, mode_used, metadata]
+        mode_used: [operator_used]
       properties:
         content: *text
         operator_used: *text
@@ -545,12 +549,9 @@ components:
           type: object
           required: [prompt]
           properties: {prompt: *text, details: *object-or-null, requested_at: *moment}
-        result: {type: object}
+        result: &result {$ref: "#/components/schemas/RunResult"}
         error: *text
         writes: {type: array, items: {type: object, required: [operation]}}
-      # The route serves other kinds of operation too, whose results differ.
-      if: {properties: {operation_type: {const: operator}}}
-      then: {properties: {result: {$ref: "#/components/schemas/RunResult"}}}
 
     StoredEvent:
       type: object
@@ -598,13 +599,7 @@ components:
                 contentSchema:
                   $ref: *stored
                   required: [result]
-                  properties:
-                    message: *text
-                    result:
-                      type: object
-                      # Other kinds of operation stream here too, and the event doesn't name its kind.
-                      if: {anyOf: [{required: [operator_used]}, {required: [mode_used]}]}
-                      then: {$ref: "#/components/schemas/RunResult"}
+                  properties: {message: *text, result: *result}
         - if: {properties: {event: {const: operation_error}}}
           then:
             properties:

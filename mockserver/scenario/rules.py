@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import orjson
 
@@ -23,6 +24,8 @@ from mockserver.scenario.model import (
 from mockserver.scenario.pricing import price, to_cents, tokens_worth
 
 OPERATOR_ALIASES = {"cypher": "analyst"}
+# JSON Schema takes 429.0 for an integer.
+_WHOLE_NUMBERS: tuple[str, ...] = ("skip", "times", "status", "retry_after", "after_events")
 _USUAL_TOKENS = Tokens(input=2000, output=300)
 
 
@@ -56,10 +59,12 @@ def build_run(data: dict[str, Any], unnamed: str) -> RunRule:
 
 
 def _message_test(test: str | dict[str, str]) -> MessageTest:
+    """For a message in NFC, as an accent may be saved as a character of its own."""
     if isinstance(test, str):
-        return MessageTest(f'to contain "{test}"', re.compile(re.escape(test), re.IGNORECASE))
+        return MessageTest(f'to contain "{test}"', re.compile(re.escape(normalize("NFC", test)), re.IGNORECASE))
     if "equals" in test:
-        return MessageTest(f'to equal "{test["equals"]}"', re.compile(rf"\A{re.escape(test['equals'])}\Z"))
+        literal = re.escape(normalize("NFC", test["equals"]))
+        return MessageTest(f'to equal "{test["equals"]}"', re.compile(rf"\A{literal}\Z"))
     return MessageTest(f"to match /{test['regex']}/", re.compile(test["regex"]))
 
 
@@ -85,10 +90,8 @@ def _step(data: dict[str, Any]) -> Step:
 
 
 def build_fault(data: dict[str, Any]) -> Fault:
-    # JSON Schema takes 429.0 for an integer.
-    whole = {key: int(data[key]) for key in ("skip", "times", "status", "retry_after", "after_events") if key in data}
     fields: dict[str, Any] = {**data, "delay": parse_duration(data.get("delay", 0))}
-    fields.update(whole)
+    fields.update({key: int(data[key]) for key in _WHOLE_NUMBERS if key in data})
     return Fault(**fields)
 
 

@@ -27,9 +27,14 @@ _NUMBER = re.compile(
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _PLAIN_TAGS = tuple(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq"))
 _MERGE = object()
-_SYNTAX_REMEDY = (
-    "Check the indentation (spaces, not tabs), and put text that holds ': ' or starts with a sign in quotes."
-)
+_TOO_DEEP = (f"nested more than {limits.NESTING} deep", "Flatten the value.")
+_SYNTAX_REMEDY = "Check the indentation, and put text that holds ': ' or starts with a sign in quotes."
+# Causes that are hard to see, and that libyaml doesn't name.
+_CULPRITS = {
+    b"\t": "has a tab; indent with spaces",
+    "\N{NO-BREAK SPACE}".encode(): "has a no-break space; type a plain one",
+    b"```": "has a Markdown fence; remove it",
+}
 
 
 @dataclass(slots=True)
@@ -59,12 +64,21 @@ def read_yaml(source: Source, content: bytes) -> None:
         for event in yaml.parse(content, yaml.CSafeLoader):
             reader.take(event)
     except yaml.MarkedYAMLError as error:
-        mark, began = error.problem_mark, error.context_mark
+        line, began = error.problem_mark.line + 1 if error.problem_mark else 1, error.context_mark
+        if "nesting depth" in str(error.problem):
+            # libyaml looks ahead, and can meet its own limit before an event meets ours.
+            reader.give_up(line, *_TOO_DEEP)
         context = f" ({error.context} that starts on line {began.line + 1})" if began else ""
-        reader.give_up(mark.line + 1 if mark else 1, f"not valid YAML: {error.problem}{context}", _SYNTAX_REMEDY)
+        reader.give_up(line, f"not valid YAML: {error.problem}{context}", _syntax_remedy(content, line))
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         reader.give_up(line, f"not readable as text: {error.reason}", "Save the file as UTF-8.")
+
+
+def _syntax_remedy(content: bytes, line: int) -> str:
+    nearby = list(enumerate(content.split(b"\n", line)[:line], 1))[-2:]
+    causes = (f"Line {number} {cause}." for number, text in nearby for sign, cause in _CULPRITS.items() if sign in text)
+    return next(causes, _SYNTAX_REMEDY)
 
 
 class _Reader:
@@ -114,7 +128,7 @@ class _Reader:
             message = f"more than {limits.SCENARIO_NODES:,} nodes with aliases expanded"
             self.give_up(node.line, message, "Use fewer aliases, or audit.generate for a long history.")
         if len(self._open) + node.height > limits.NESTING:
-            self.give_up(node.line, f"nested more than {limits.NESTING} deep", "Flatten the value.")
+            self.give_up(node.line, *_TOO_DEEP)
 
     def _check_tag(self, tag: str | None, line: int) -> None:
         if tag is not None and tag not in _PLAIN_TAGS:

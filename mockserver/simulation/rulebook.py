@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
+from unicodedata import normalize
 
 from mockserver.scenario.model import RunRule
 from mockserver.text import plural
@@ -43,9 +44,10 @@ class Rulebook:
 
     def match(self, request: Mapping[str, str]) -> RunRule | Miss | None:
         nearest: tuple[tuple[bool, int], RunRule, list[str]] | None = None
+        message = normalize("NFC", request["message"])
         for rule in self:
             failed = [field for field, wanted in rule.conditions if request[field] != wanted]
-            if rule.message and not rule.message.pattern.search(request["message"]):
+            if rule.message and not rule.message.pattern.search(message):
                 failed.append("message")
             if rule.times is not None and self._uses[rule] >= rule.times:
                 failed.append("times")

@@ -52,7 +52,8 @@ class Journal:
                 + 3 * len(exchange.target)
                 + _HEADER_WEIGHT * (len(headers) + len(exchange.query))
                 + sum(map(len, headers.values()))
-                + len(exchange.body or b"") * (2 if exchange.miss else 1)
+                + len(exchange.body or b"")
+                + (sum(map(len, exchange.miss["reasons"])) if exchange.miss else 0)
                 + sum(map(len, exchange.chunks or ()))
             )
             self.weight += entry.weight

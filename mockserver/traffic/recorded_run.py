@@ -5,12 +5,14 @@ from typing import Any
 
 from mockserver.scenario.pricing import to_cents
 from mockserver.simulation.operators import OPERATORS, READ_TOOLS, Operator
+from mockserver.simulation.simulation import SYNC_WAIT
 
 _ACCOUNTING = (
     *("hit_credit_ceiling", "hit_step_limit", "cancelled", "credits_consumed", "has_credit_tracking"),
     *("tokens_used", "call_count"),
 )
 _MOST_STEPS = 100
+_SYNC_MILLISECONDS = SYNC_WAIT // 1000
 
 
 @dataclass
@@ -41,19 +43,38 @@ class RecordedRun:
         rule["operation_id"] = self.id
         if self.operator:
             rule["operator"] = self.operator.type
-        answer = self._answer(answered, metadata, steps, rule) if answered else None
-        if self.outlasted_sync and not answered and not self._asks():
-            rule["queued"] = "51s"
+        answer = self._answer(answered, metadata, steps, rule) if answered else {}
+        self._share_time(round(((answered or {}).get("execution_time") or 0) * 1000), steps, answer, rule)
         for position, prompt in reversed(self._asks()):
             steps.insert(position, {"ask": prompt})
         if self.error:
             steps.append({"fail": self.error})
         elif not answered:
             steps.append({"hold": "end-of-recording"})
-        return {**rule, "steps": steps, **({"answer": answer} if answer else {})}
+        return {**rule, "steps": steps, **({"answer": answer} if answered else {})}
+
+    @property
+    def _calls_missed(self) -> int:
+        """Those that began before the client's stream did. The first event is the start, and no call."""
+        return max(min(self.events, default=0) - 2, 0)
+
+    def _share_time(
+        self, milliseconds: int, steps: list[dict[str, Any]], answer: dict[str, Any], rule: dict[str, Any]
+    ) -> None:
+        times = [milliseconds // (len(steps) + 1) if answer else 1000] * len(steps)
+        if self.outlasted_sync and not self._asks():
+            # The sync wait must end where it did, or the stream that follows it would show other progress.
+            done = min(self._calls_missed - 1, len(steps))
+            if done > 0:
+                times[:done] = [min(times[0], _SYNC_MILLISECONDS // done)] * done
+            rule["queued"] = f"{_SYNC_MILLISECONDS - sum(times[:done]) if done >= 0 else _SYNC_MILLISECONDS + 1}ms"
+        for step, time in zip(steps, times, strict=True):
+            step["takes"] = f"{time}ms"
+        if answer:
+            answer["takes"] = f"{milliseconds - sum(times)}ms"
 
     def _calls_begun(self, before: float = float("inf")) -> int:
-        return sum(
+        return self._calls_missed + sum(
             name == "operation_progress" and data.get("message") != "Done" and number < before
             for number, (name, data) in self.events.items()
         )
@@ -84,7 +105,7 @@ class RecordedRun:
     def _answer(
         self, result: dict[str, Any], metadata: dict[str, Any], steps: list[dict[str, Any]], rule: dict[str, Any]
     ) -> dict[str, Any]:
-        """Also shares the run's time and credits out among `steps`, so that the same ceiling bites at the same step."""
+        """Also shares the run's credits out among `steps`, so that the same ceiling bites at the same step."""
         cents, count = to_cents(metadata.get("credits_consumed", 0)), len(steps)
         asked = self.request.get("max_credits") or (self.request.get("context") or {}).get("max_credits")
         ceiling = to_cents(asked, "ROUND_CEILING") if asked else None
@@ -94,18 +115,14 @@ class RecordedRun:
         if metadata.get("hit_credit_ceiling") and count:
             shares[-1] = max(shares[-1], min(ceiling or 0, cents) - sum(shares[:-1]))
             rule["max_credits"] = max(sum(shares), 1) / 100
-        milliseconds = round((result.get("execution_time") or 0) * 1000)
         for step, share in zip(steps, shares, strict=True):
-            step.update(takes=f"{milliseconds // (count + 1)}ms", credits=share / 100, tokens={})
-        if self.outlasted_sync and milliseconds <= 50_000 and not self._asks():
-            rule["queued"] = f"{51_000 - milliseconds}ms"
+            step.update(credits=share / 100, tokens={})
         is_partial = metadata.get("hit_credit_ceiling") or metadata.get("hit_step_limit")
         tokens = result.get("tokens_used") or {}
         if "prompt_tokens" in tokens:
             tokens = {"input": tokens["prompt_tokens"], "output": tokens["completion_tokens"]}
         answer = {
             "partial" if is_partial else "content": result["content"],
-            "takes": f"{milliseconds - milliseconds // (count + 1) * count}ms",
             "credits": (cents - sum(shares)) / 100,
             "tokens": tokens,
             "metadata": {key: value for key, value in metadata.items() if key not in _ACCOUNTING},

@@ -4,6 +4,7 @@ import threading
 from functools import cache
 from typing import Any
 
+import jsonschema_rs
 import requests
 import schemathesis
 from schemathesis import checks
@@ -12,6 +13,7 @@ from schemathesis.openapi.checks import JsonSchemaError
 
 from mockserver.contract.document import document
 from mockserver.contract.exchange import Exchange
+from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.operations import Operation
 from mockserver.text import shorten, show
 from mockserver.traffic.findings import Finding, json_pointer
@@ -59,7 +61,7 @@ def check_reply(exchange: Exchange, operation: Operation, dialect: str | None) -
             case.validate_response(response, checks=_HEAD_CHECKS if body is None else _ALL_CHECKS)
         except FailureGroup as group:
             failures = sorted(group.exceptions, key=_order)[:_MOST_FAILURES]
-            return [_finding(failure, exchange, is_stream) for failure in failures]
+            return [_finding(failure, exchange, is_stream, dialect) for failure in failures]
     return []
 
 
@@ -67,7 +69,7 @@ def _order(failure: Any) -> tuple[str, str]:
     return failure.title, str(getattr(failure, "instance_path", ""))
 
 
-def _finding(failure: Any, exchange: Exchange, is_stream: bool) -> Finding:
+def _finding(failure: Any, exchange: Exchange, is_stream: bool, dialect: str | None) -> Finding:
     in_event = is_stream and "SSE" in failure.title
     rule, location = ("event-schema", "event") if in_event else ("response-schema", "reply")
     secrets = secrets_of(exchange)
@@ -75,10 +77,31 @@ def _finding(failure: Any, exchange: Exchange, is_stream: bool) -> Finding:
         detail = " ".join(failure.message.split())
         message = shorten(scrub(f"{failure.title}: {detail}", secrets), 200)
         return Finding(rule, message, _REMEDY, location, kind=f"{exchange.status} {failure.title}")
-    keyword = str(failure.schema_path[-1]) if failure.schema_path else ""
-    message = shorten(scrub(failure.validation_message, secrets), 200)
-    # These two name a field and no value, so each field is a mistake of its own.
-    names_field = keyword in ("required", "additionalProperties")
-    value = None if names_field else shorten(scrub(show(failure.instance, 5000), secrets))
+    error: Any = failure
+    message = failure.validation_message
+    if in_event and not failure.instance_path:
+        # Schemathesis says only that the event fits no branch of the schema, so the place is looked up here.
+        event: Any = failure.instance
+        location = f"event {event['event']}"
+        try:
+            payload = parse_json(event["data"].encode())
+        except BadJSON:
+            return Finding(rule, "The event's data is not JSON", _REMEDY, location, "/data")
+        error = next(_payload_validator(dialect, event["event"]).iter_errors(payload), failure)
+        message = error.message
+    keyword = str(error.schema_path[-1]) if error.schema_path else ""
+    message = shorten(scrub(message, secrets), 200)
+    # These name a field and no value, so each field is a mistake of its own.
+    names_field = keyword in ("required", "dependentRequired", "additionalProperties")
+    value = None if names_field else shorten(scrub(show(error.instance, 5000), secrets))
     kind = f"{exchange.status} {message if names_field else keyword}"
-    return Finding(rule, message, _REMEDY, location, json_pointer(failure.instance_path), value, kind)
+    return Finding(rule, message, _REMEDY, location, json_pointer(error.instance_path), value, kind)
+
+
+@cache
+def _payload_validator(dialect: str | None, event: str) -> jsonschema_rs.Draft202012Validator:
+    components = document(dialect)["components"]
+    branches = components["schemas"]["StreamEvent"]["allOf"]
+    branch = next(each for each in branches if jsonschema_rs.is_valid(each["if"], {"event": event}))
+    schema = {**branch["then"]["properties"]["data"]["contentSchema"], "components": components}
+    return jsonschema_rs.Draft202012Validator(schema, validate_formats=True)

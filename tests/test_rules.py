@@ -1,0 +1,279 @@
+"""For each rule, a client with that bug, and a near twin without it. Judged live, and again from the HAR export."""
+
+import json
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from mockserver.traffic.findings import SEVERITIES
+from mockserver.traffic.har_check import check_har
+from tests.support import AUDIT, LEDGER, RUN, script
+
+CLIENTS = []
+
+
+def client_for(rule, scenario="default"):
+    def register(client):
+        CLIENTS.append(pytest.param(rule, scenario, client, id=f"{rule}-{client.__name__}"))
+        return client
+
+    return register
+
+
+@client_for("request-schema")
+def in_the_body(api, bug):
+    api.sync(max_credits="5" if bug else 5)
+
+
+@client_for("request-schema")
+def in_the_query(api, bug):
+    api.http.get(AUDIT, params={"limit": 201 if bug else 200})
+
+
+@client_for("request-schema")
+def in_the_path(api, bug):
+    api.http.get(f"/v1/operations/{'undefined' if bug else 'op_' + '0' * 26}/status")
+
+
+@client_for("request-schema")
+def no_content_type(api, bug):
+    api.http.post(
+        f"{RUN}?mode=sync", content=b'{"message": "x"}', headers={} if bug else {"Content-Type": "application/json"}
+    )
+
+
+@client_for("request-schema")
+def not_utf_8(api, bug):
+    content = '{"message": "é"}'.encode("latin-1" if bug else "utf-8")
+    api.http.post(f"{RUN}?mode=sync", content=content, headers={"Content-Type": "application/json"})
+
+
+@client_for("unknown-route")
+def wrong_method(api, bug):
+    api.http.post(AUDIT if bug else "/v1/graphs")
+
+
+@client_for("unknown-route")
+def doubled_v1(api, bug):
+    api.http.get("/v1" * bug + AUDIT)
+
+
+@client_for("unknown-route")
+def misspelt(api, bug):
+    api.http.get(f"/v1/graphs/{LEDGER}/{'operators' if bug else 'backups'}")
+
+
+@client_for("missing-credential")
+def lower_case_scheme(api, bug):
+    del api.http.headers["X-API-Key"]
+    api.http.get(
+        AUDIT, headers={"Authorization": f"{'bearer' if bug else 'Bearer'} {api.mock.credential('mock-revoked')}"}
+    )
+
+
+@client_for("key-as-bearer")
+def in_the_header(api, bug):
+    api.http.get(AUDIT, headers={"Authorization": f"Bearer {api.mock.api_key if bug else api.mock.token}"})
+
+
+@client_for("key-as-bearer")
+def in_the_token(api, bug):
+    run = api.sync().json()["operation_id"]
+    api.http.get(f"/v1/operations/{run}/stream", params={"token": api.mock.api_key if bug else api.mock.token})
+
+
+@client_for("unknown-field")
+def camel_case(api, bug):
+    api.sync(**{"maxCredits" if bug else "max_credits": 5}, context={"anything": 1})
+
+
+@client_for("unknown-field")
+def nested(api, bug):
+    api.sync(selection_criteria={"minConfidence" if bug else "min_confidence": 0.1})
+
+
+@client_for("unknown-field")
+def page(api, bug):
+    api.http.get(AUDIT, params={"page" if bug else "limit": 2})
+
+
+@client_for("unsupported-mode")
+def of_mapping(api, bug):
+    api.events(api.start(path=f"{RUN}/mapping", mode="quick", force_extended_analysis=not bug))
+
+
+@client_for("unsupported-mode")
+def streaming(api, bug):
+    api.sync(mode="streaming" if bug else "quick")
+
+
+@client_for("duplicate-run", "slow-run")
+def while_unfinished(api, bug):
+    first = api.sync().json()["operation_id"]
+    if not bug:
+        api.poll(first)
+    api.poll(api.start())
+    api.cancel(first)
+
+
+@client_for("duplicate-run", "lost-reply")
+def after_a_lost_reply(api, bug):
+    with suppress(httpx.RemoteProtocolError):
+        api.sync("Hello")
+    api.sync("Hello" if bug else "Something else")
+
+
+@client_for("duplicate-run")
+def by_the_same_caller(api, bug):
+    run = api.start()
+    api.sync(headers=api.key("admin" if bug else "member"))
+    api.cancel(run)
+
+
+@client_for("abandoned-run")
+def polled_once(api, bug):
+    run = api.start()
+    api.status(run)
+    if not bug:
+        api.cancel(run)
+
+
+@client_for("abandoned-run", "stream-garbled")
+def after_a_broken_stream(api, bug):
+    run = api.start()
+    api.http.get(f"/v1/operations/{run}/stream")
+    if not bug:
+        api.status(run)
+
+
+@client_for("abandoned-run", script({"ask": "?"}))
+def at_a_question(api, bug):
+    run = api.start()
+    api.events(run)
+    if not bug:
+        api.resume(run)
+        api.events(run)
+
+
+@client_for("poll-after-end")
+def polling_on(api, bug):
+    run = api.start()
+    api.poll(run)
+    for _ in range(3 if bug else 2):
+        api.status(run)
+
+
+@client_for("repeated-cursor")
+def cursor_never_updated(api, bug):
+    cursor = api.http.get(AUDIT).json()["next_cursor"]
+    for second in range(3):
+        api.http.get(AUDIT, params={"cursor": cursor, "since": f"2026-01-01T00:00:0{second}Z"})
+        if not bug:
+            api.http.get(AUDIT)
+
+
+def rules_in(report):
+    return [finding.rule for finding in report.findings]
+
+
+def check(har, dialect=None):
+    return check_har("test.har", json.dumps(har).encode(), dialect, (), lambda: None)
+
+
+@pytest.mark.parametrize("bug", [True, False], ids=["bug", "twin"])
+@pytest.mark.parametrize(("rule", "scenario", "client"), CLIENTS)
+def test_rule(open_api, rule, scenario, client, bug):
+    api = open_api(scenario)
+    client(api, bug)
+    assert api.rules_broken() == rules_in(check(api.mock.har())) == [rule] * bug
+
+
+@pytest.mark.parametrize(("pause", "retries", "expected"), [(49, 3, ["retry-storm"]), (51, 3, []), (0, 2, [])])
+def test_retry_storm(open_api, pause, retries, expected):
+    api = open_api({"faults": [{"times": retries, "status": 429}]})
+    while api.sync().status_code == 429:
+        pass
+    har = api.mock.har()
+    # Real time is written in, as a busy machine can't be relied on to be hasty.
+    for number, entry in enumerate(har["log"]["entries"]):
+        entry.update(startedDateTime=f"2026-01-01T00:00:00.{number * (pause + 5):03}Z", time=5)
+    assert rules_in(check(har)) == expected
+
+
+def test_the_sdks_backoff_is_no_storm(open_api):
+    api = open_api({"faults": [{"times": 3, "status": 429}]})
+    assert api.ask(wait="sync").content
+    assert api.mock.findings() == []
+
+
+def test_every_rule_has_a_client():
+    assert {param.values[0] for param in CLIENTS} | {"retry-storm", "response-schema", "event-schema"} == set(
+        SEVERITIES
+    )
+
+
+@pytest.mark.parametrize(
+    ("entry", "old", "new", "rule", "pointer"),
+    [
+        (0, '"mode_used":"standard"', '"mode_used":"fast"', "response-schema", "/mode_used"),
+        (0, '"content"', '"answer"', "response-schema", ""),
+        (0, '"is_partial":false', '"is_partial":false,"extra":1', "response-schema", ""),
+        (0, "{", "", "response-schema", None),
+        (2, '"progress_percent": 20', '"progress_percent": "20"', "event-schema", "/progress_percent"),
+        (2, "event: operation_started", "event: begun", "event-schema", "/event"),
+        (2, '"mode_used": "standard"', '"mode_used": 1', "event-schema", "/result/mode_used"),
+        (2, 'data: {"status"', "data: {status", "event-schema", "/data"),
+        (3, '"surface":"api"', '"surface":"web"', "response-schema", "/entries/0/surface"),
+    ],
+)
+def test_a_planted_mistake_in_a_reply_is_found(api, entry, old, new, rule, pointer):
+    api.sync()
+    api.events(api.start("Another"))
+    api.http.get(AUDIT)
+    har = api.mock.har()
+    assert check(har, "reference").findings == []
+    content = har["log"]["entries"][entry]["response"]["content"]
+    content["text"] = content["text"].replace(old, new, 1)
+    assert {(each.rule, each.pointer, each.side) for each in check(har).findings} == {(rule, pointer, "service")}
+
+
+@pytest.mark.parametrize("change", [{"status": 418}, {"headers": [{"name": "Content-Type", "value": "text/html"}]}])
+def test_a_planted_status_or_content_type_is_found(api, change):
+    api.sync()
+    har = api.mock.har()
+    har["log"]["entries"][0]["response"].update(change)
+    assert set(rules_in(check(har))) == {"response-schema"}
+
+
+def test_replies_pass_in_their_own_dialect_or_in_either(open_api, dialect):
+    api = open_api(dialect=dialect)
+    api.sync()
+    other = {"reference": "service", "service": "reference"}[dialect]
+    assert [check(api.mock.har(), each).passes(strict=True) for each in (dialect, None, other)] == [True, True, False]
+
+
+def test_one_mistake_made_500_times_is_one_entry(api):
+    for number in range(500):
+        api.sync(history=[{"role": "user", "content": ""}] * (number % 3) + [{"role": number, "content": ""}])
+    [finding] = api.mock.findings()
+    assert (finding.count, finding.pointer, finding.value) == (500, "/history/0/role", "0")
+
+
+def test_credentials_are_masked_everywhere(api):
+    key, token, cookie = (
+        api.mock.credential("rfs" + "ab12" * 16),
+        api.mock.credential("my-login-token"),
+        "session=cookie-secret",
+    )
+    api.http.headers.update({"X-API-Key": key, "Cookie": cookie})
+    run = api.start(f"My key is {key}", extra=key, password="body-secret")
+    api.events(run, token=token)
+    api.http.get(AUDIT, params={"api_key": "query-secret"}, headers={"Authorization": f"Bearer {token}"})
+    findings = str(api.mock.findings())
+    everything = str([api.mock.har(), api.mock.requests(), findings])
+    assert [
+        secret for secret in ("ab12ab12", "my-login", "cookie-secret", "query-secret") if secret in everything
+    ] == []
+    assert "body-secret" not in findings
+    assert api.mock.requests()[0].headers["x-api-key"].startswith("rfs***")
