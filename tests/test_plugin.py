@@ -126,6 +126,7 @@ def test_options(run_tests, pytester):
         """
 def test_twice(mockserver, request):
     assert (request.node.name, mockserver.state()["seed"]) == (f"test_twice[{mockserver.state()['dialect']}]", 9)
+    assert mockserver.sandbox().state()["dialect"] == mockserver.state()["dialect"]
 
 @pytest.mark.mockserver(dialect="service", ignore="request-schema")
 def test_once(mockserver):

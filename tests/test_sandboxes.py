@@ -177,6 +177,13 @@ def test_the_catalogue_over_http(http):
     assert http.get("/_mock/scenario.schema.json").json()["title"] == "mockserver scenario"
 
 
+def test_a_served_file_joins_the_catalogue(tmp_path):
+    (tmp_path / "mine.yaml").write_text("faults: [{times: 1, status: 503}]")
+    with MockServer(tmp_path / "mine.yaml") as mock, http_client(mock.url) as http:
+        assert "503" in http.get("/_mock/scenarios/mine").json()["yaml"]
+        assert [ask(http, suffix).status_code for suffix in ("mine~a", "mine~a", "mine~b")] == [503, 200, 503]
+
+
 def test_python_callers_get_exceptions(mock):
     with pytest.raises(ScenarioError, match="route"):
         mock.add_fault(route="nowhere", status=500)

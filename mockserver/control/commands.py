@@ -172,13 +172,17 @@ class Commands:
         return har_of([exchange for journal in journals for exchange in journal.exchanges()], dropped)
 
     async def start_over(self, name: str, recipe: Recipe) -> dict[str, Any]:
-        """Forget every sandbox and all traffic, and make one that also takes the requests without a suffix."""
+        """Forget every sandbox and all traffic, and make one that also takes the requests without a suffix.
+
+        Its dialect holds for the sandboxes that follow.
+        """
         sandboxes = self.sandboxes
         sandboxes.archive, sandboxes.unsuffixed = None, DEFAULT
         for other in [other for other in sandboxes.by_name if other != DEFAULT]:
             sandboxes.delete(other)
         if sandboxes.by_name[DEFAULT].journal.total:
             await sandboxes.reset(DEFAULT)
+        sandboxes.overrides = Overrides(dialect=recipe.overrides.dialect)
         state = await self.put(name, recipe)
         sandboxes.archive, sandboxes.unsuffixed = Archive(), name
         return state

@@ -35,6 +35,7 @@ class Sandboxes:
         self.loader = Loader(folder)
         self.archive: Archive | None = None  # if set, keeps the traffic of sandboxes that are gone
         self.unsuffixed = DEFAULT  # where a request goes that names no sandbox
+        self.overrides = overrides  # for every sandbox, under its own
         self.reload_error: ScenarioError | None = None
         self.reloads = 0
         self._lenient = lenient
@@ -48,7 +49,10 @@ class Sandboxes:
         self._making: dict[str, asyncio.Future[Sandbox]] = {}
 
     def _load_served(self, loader: Loader) -> Loaded:
-        return loader.load(self._recipe.spec, None if self._base is None else loader.load(self._base))
+        served = loader.load(self._recipe.spec, None if self._base is None else loader.load(self._base))
+        if path := served.layers[-1].source.path:
+            loader.names.setdefault(served.name, path)
+        return served
 
     def existing(self, name: str) -> Sandbox | None:
         sandbox = self.by_name.get(name)
@@ -112,7 +116,7 @@ class Sandboxes:
 
     def _build(self, loader: Loader, served: Loaded, recipe: Recipe) -> Scenario:
         loaded = served if recipe is self._recipe else loader.load(recipe.spec, served, reads_paths=recipe.reads_paths)
-        return build_scenario(loaded.name, loaded.layers, recipe.overrides.over(self._recipe.overrides))
+        return build_scenario(loaded.name, loaded.layers, recipe.overrides.over(self.overrides))
 
     def _install(self, sandbox: Sandbox) -> Sandbox:
         self._evicted.pop(sandbox.name, None)

@@ -34,14 +34,15 @@ class Loader:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
-        self.names = scenario_names(folder)
+        self._listed = scenario_names(folder)
+        self.names = dict(self._listed)
         self.files_tried: dict[Path, _Stamp] = {}
         self._sources: dict[Path, Source] = {}
         self._layers: dict[Path, Layer] = {}
 
     def is_stale(self) -> bool:
         changed = any(_stamp(path) != stamp for path, stamp in list(self.files_tried.items()))
-        return changed or self.names != scenario_names(self.folder)
+        return changed or self._listed != scenario_names(self.folder)
 
     def load(self, spec: ScenarioSpec, base: Loaded | None = None, *, reads_paths: bool = True) -> Loaded:
         """Load a scenario, on top of `base` if given. Without `reads_paths`, `spec` can name no file."""

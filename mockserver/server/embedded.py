@@ -49,6 +49,7 @@ class MockServer:
         self._sandboxes: Sandboxes | None = self._load()
         self._address = (host, port, control_token)
         self._running: Background | None = None
+        self._url: str | None = None
         self._numbers = count(1)
         self._expectations = Expectations()
 
@@ -59,7 +60,7 @@ class MockServer:
     def start(self) -> Self:
         if self._running is None:
             self._running = Background(self._sandboxes or self._load(), *self._address)
-            self._sandboxes = None
+            self._sandboxes, self._url = None, self._running.url
         return self
 
     def stop(self) -> None:
@@ -89,7 +90,7 @@ class MockServer:
 
     @property
     def url(self) -> str:
-        return self._server.url
+        return self._url or self._server.url
 
     @property
     def api_key(self) -> str:

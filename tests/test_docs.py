@@ -1,0 +1,113 @@
+"""The examples and tables in the README and docs/ hold."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from mockserver import MockServer, limits
+from mockserver.cli import main
+from mockserver.scenario.loader import Loader
+from mockserver.traffic.findings import SEVERITIES
+from mockserver.traffic.formats import describe
+from tests.support import LEDGER, ROOT, environment
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(code, id=f"{page.stem}-{index}")
+        for page in PAGES
+        for index, code in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+        )
+    ]
+
+
+def run_example(command, code, folder):
+    (folder / "examples").symlink_to(ROOT / "examples")
+    env = environment(no_proxy="*")
+    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+    with MockServer() as mock:
+        (folder / "test_example.py").write_text(code.replace("http://localhost:8000", mock.url))
+        done = subprocess.run([*command, "test_example.py"], cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("code", blocks("console"))
+def test_commands(code, tmp_path, need_program):
+    need_program("curl")
+    run_example(["bash", "-e"], code.replace("curl ", "curl --fail-with-body "), tmp_path)
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python(code, tmp_path):
+    run_example([sys.executable, *(["-m", "pytest"] if "def test_" in code else [])], code, tmp_path)
+
+
+@pytest.mark.parametrize("code", blocks("yaml"))
+def test_scenarios(code, tmp_path):
+    (tmp_path / "example.yaml").write_text(code)
+    assert Loader().load(tmp_path / "example.yaml").name == "example"
+
+
+def test_the_commands_that_run_for_long_at_least_parse(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [line for block in blocks("sh") for line in block.values[0].splitlines()]
+    lines += [step.get("run", "") for step in yaml.safe_load(blocks("yml")[0].values[0])["jobs"]["contract"]["steps"]]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("mockserver ")]
+    assert len(commands) > 5
+    for name, *arguments in commands:
+        main.commands[name].make_context(name, arguments)
+
+
+def test_the_readmes_report_is_the_real_one(api):
+    with pytest.raises(Exception, match="422"):
+        api.sdk.operator.query(LEDGER, "Hello")
+    assert blocks("text")[0].values[0].strip() in describe(api.mock.findings())
+
+
+def test_the_table_of_failures_is_the_catalogue():
+    rows = re.findall(
+        r"^\| `(.*)` \| (.*) \| (.)(.*) \| (recovers|gives up) \|$",
+        (ROOT / "docs/failures.md").read_text(),
+        re.MULTILINE,
+    )
+    documented = [
+        {
+            "name": name,
+            "description": f"{happens} A good client {first.lower()}{rest}",
+            "drill": ending.replace(" ", "-"),
+        }
+        for name, happens, first, rest, ending in rows
+    ]
+    assert documented == [each for each in Loader().catalogue() if each["drill"]]
+
+
+def test_every_rule_and_limit_is_documented():
+    rules = re.findall(
+        r"^\| `(.*?)` \| (error|warning) \|", (ROOT / "docs/contract-testing.md").read_text(), re.MULTILINE
+    )
+    assert dict(rules) == SEVERITIES
+    figures = re.findall(r"^\| .*? \| ([\d,]+) ?(\w*) \|", (ROOT / "docs/limits.md").read_text(), re.MULTILINE)
+    documented = [
+        int(figure.replace(",", "")) * {"MiB": limits.MIB, "KiB": 1024}.get(unit, 1) for figure, unit in figures
+    ]
+    in_code = [value for name, value in vars(limits).items() if name.isupper() and name != "MIB"]
+    # The schema of scenario files holds the other two.
+    assert sorted(documented) == sorted([*in_code, 1_000_000, 1000])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
