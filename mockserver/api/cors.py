@@ -1,11 +1,5 @@
 """CORS as the service has it, for any origin."""
 
-from functools import cache
-
-from starlette.datastructures import Headers
-from starlette.middleware.cors import CORSMiddleware
-from starlette.responses import Response
-
 from mockserver.api.outlet import Outlet
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange, RawHeaders
@@ -33,9 +27,13 @@ def is_preflight(exchange: Exchange) -> bool:
     return exchange.method == "OPTIONS" and "origin" in headers and "access-control-request-method" in headers
 
 
-@cache
-def _policy() -> CORSMiddleware:
-    return CORSMiddleware(
+async def answer_preflight(outlet: Outlet) -> None:
+    # Imported here, as only browsers need it.
+    from starlette.datastructures import Headers
+    from starlette.middleware.cors import CORSMiddleware
+    from starlette.responses import Response
+
+    policy = CORSMiddleware(
         Response(),
         allow_origins=["*"],
         allow_methods=["GET", "POST", "PUT", "DELETE", "OPTIONS", "PATCH"],
@@ -43,10 +41,7 @@ def _policy() -> CORSMiddleware:
         allow_credentials=True,
         max_age=3600,
     )
-
-
-async def answer_preflight(outlet: Outlet) -> None:
-    response = _policy().preflight_response(Headers(outlet.exchange.headers))
+    response = policy.preflight_response(Headers(outlet.exchange.headers))
     if response.status_code != 200:
         asked = outlet.exchange.headers.get("access-control-request-headers", "")
         outlet.exchange.note = f"{bytes(response.body).decode()}; the page asked for: {asked}"

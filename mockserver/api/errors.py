@@ -7,6 +7,7 @@ import orjson
 from mockserver.api.outlet import Reply
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange
+from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import format_moment
 from mockserver.contract.near_misses import near_miss
 from mockserver.contract.operations import match_path
@@ -39,7 +40,7 @@ def refusal_reply(refusal: Refusal, exchange: Exchange, request_id: str | None) 
     if request_id and refusal.status != 413:
         body["request_id"] = request_id
     exchange.note = shorten(_reason(refusal), 1000)
-    return Reply(refusal.status, orjson.dumps(body), refusal.headers)
+    return Reply(refusal.status, compact_json(body), refusal.headers)
 
 
 def _reason(refusal: Refusal) -> str:

@@ -141,7 +141,8 @@ class Service:
         path, credential = exchange.path_parameters, exchange.credential
         content_type = exchange.headers.get("content-type")
         checked = validate_request(operation, path, exchange.query, content_type, exchange.body, lenient=self._lenient)
-        refusals = checked.refusals if checked.violations else []
+        exchange.is_valid = not checked.violations
+        refusals = [] if exchange.is_valid else checked.refusals
         if refusals and refusals[-1].type == "json_invalid":
             raise Invalid(refusals[-1:], scenario.dialect)
         user = authenticate(scenario, credential, route)

@@ -1,11 +1,11 @@
 """What a route's handler is given."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from mockserver.api.outlet import Outlet, Reply
+from mockserver.contract.json_text import compact_json
 from mockserver.scenario.model import Fault, User
 from mockserver.simulation.run import Run
 from mockserver.simulation.simulation import Simulation
@@ -20,7 +20,7 @@ class Visit:
     outlet: Outlet
     user: User
     graph: LiveGraph  # on the routes whose auth opens one
-    path: dict[str, str]
+    path: Mapping[str, str]
     query: dict[str, Any]
     body: Any
     fault: Fault | None
@@ -33,4 +33,4 @@ class Visit:
 
 
 def json_reply(body: Any, status: int = 200) -> Reply:
-    return Reply(status, orjson.dumps(body))
+    return Reply(status, compact_json(body))

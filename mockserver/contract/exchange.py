@@ -1,9 +1,11 @@
 """A request and its reply as they crossed the wire: what the server fills in and the checks read."""
 
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from mockserver.contract.operations import match_path
+from mockserver.contract.operations import Operation, match_path
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -17,7 +19,7 @@ class Exchange:
     __slots__ = (
         *("body", "chunks", "ended", "fault", "headers", "is_open", "is_stub", "method", "miss", "note", "number"),
         *("operation", "origin", "path", "path_parameters", "query", "reply_headers", "rule", "run_id", "sandbox"),
-        *("started", "status", "target"),
+        *("started", "status", "target", "credential", "is_valid"),
     )
 
     def __init__(self, method: str, target: str, headers: dict[str, str], started: float, origin: str = "") -> None:
@@ -25,11 +27,10 @@ class Exchange:
         self.target = target  # path and query, still encoded
         self.headers = headers  # by lower-case name
         self.origin = origin
-        path, _, query = target.partition("?")
-        self.path = unquote(path)
-        self.query = dict(parse_qsl(query, keep_blank_values=True)) if query else {}
-        methods, self.path_parameters = match_path(self.path)
+        self.path, self.query, methods, self.path_parameters = _parse_target(target)
         self.operation = methods.get(method)
+        self.credential = self._find_credential()
+        self.is_valid = False  # True once the server has validated it and found nothing
         self.body: bytes | None = None  # None: not captured
         self.status = 0  # 0: no reply
         self.reply_headers: RawHeaders = []
@@ -62,8 +63,7 @@ class Exchange:
     def reply_header(self, name: bytes) -> str | None:
         return next((value.decode("latin-1") for key, value in self.reply_headers if key == name), None)
 
-    @property
-    def credential(self) -> Credential | None:
+    def _find_credential(self) -> Credential | None:
         """The first one present decides: bearer, then `?token=` on the stream, then the key."""
         authorization = self.headers.get("authorization", "")
         if authorization.startswith("Bearer "):
@@ -72,3 +72,11 @@ class Exchange:
             return Credential(False, token)
         key = self.headers.get("x-api-key")
         return Credential(True, key) if key else None
+
+
+# Clients ask for the same few targets again and again, and their exchanges can then share the parts.
+@lru_cache(maxsize=128)
+def _parse_target(target: str) -> tuple[str, Mapping[str, str], dict[str, Operation], Mapping[str, str]]:
+    encoded, _, query = target.partition("?")
+    path = unquote(encoded)
+    return path, dict(parse_qsl(query, keep_blank_values=True)), *match_path(path)

@@ -1,4 +1,4 @@
-"""JSON from outside, within the nesting limit."""
+"""JSON from outside, within the nesting limit, and JSON to be kept."""
 
 from typing import Any
 
@@ -18,9 +18,14 @@ def parse_json(data: bytes) -> Any:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise BadJSON(error.msg, error.pos) from None
-    if data.count(b"[") + data.count(b"{") > limits.NESTING and _too_deep(value):
+    if len(data) > limits.NESTING and data.count(b"[") + data.count(b"{") > limits.NESTING and _too_deep(value):
         raise BadJSON(f"nested more than {limits.NESTING} deep")
     return value
+
+
+def compact_json(value: Any) -> bytes:
+    """For bytes that are kept: orjson leaves kilobytes of unused room behind what it writes, and a copy doesn't."""
+    return bytes(memoryview(orjson.dumps(value)))
 
 
 def json_object(data: bytes | None) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from functools import cache
 
-from starlette.routing import Mount, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mockserver.control.gateway import Gateway, Observer
@@ -15,19 +14,16 @@ def build_app(sandboxes: Sandboxes, guard: Guard, observer: Observer | None = No
 
     # Built on first use, as most servers are never sent a command.
     @cache
-    def control_api() -> ASGIApp:
+    def router() -> ASGIApp:
+        from starlette.routing import Mount, Router
+
         from mockserver.control.commands import Commands
         from mockserver.control.routes import ControlApi
 
-        return ControlApi(Commands(sandboxes), guard)
-
-    async def control(scope: Scope, receive: Receive, send: Send) -> None:
-        await control_api()(scope, receive, send)
-
-    router = Router([Mount("/_mock", control)], default=gateway)
+        return Router([Mount("/_mock", ControlApi(Commands(sandboxes), guard))], default=gateway)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         # The contract routes the emulated API, so its requests are spared the router.
-        await (router if scope["path"].startswith("/_mock") else gateway)(scope, receive, send)
+        await (router() if scope["path"].startswith("/_mock") else gateway)(scope, receive, send)
 
     return app

@@ -2,9 +2,8 @@
 
 import hmac
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-from starlette.requests import Request
 
 from mockserver.control.errors import ControlError
 
@@ -16,9 +15,8 @@ class Guard:
     token: str | None = None
     is_exposed: bool = False  # listens beyond loopback
 
-    def check(self, request: Request, *, is_public: bool) -> None:
+    def check(self, headers: Mapping[str, str], *, is_public: bool) -> None:
         """`is_public`: the readiness route and the inspector's files, which hold no data."""
-        headers = request.headers
         host, origin = headers.get("host", ""), headers.get("origin")
         # A page on a name that was rebound to this machine would count as same-origin.
         if not self.is_exposed and not _LOOPBACK_HOST.fullmatch(host):

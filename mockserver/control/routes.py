@@ -1,5 +1,6 @@
 """The routes under /_mock."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import orjson
 from starlette.applications import Starlette
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
@@ -77,7 +78,7 @@ class ControlApi:
         path = scope["path"].removeprefix("/_mock")
         is_public = scope["method"] in ("GET", "HEAD") and (path in ("/", "/health") or path.startswith("/static/"))
         try:
-            self._guard.check(Request(scope), is_public=is_public)
+            self._guard.check(Headers(scope=scope), is_public=is_public)
         except ControlError as error:
             await _error_response(error)(scope, receive, send_guarded)
         else:
@@ -85,7 +86,8 @@ class ControlApi:
 
     async def _body(self, request: Request) -> Any:
         try:
-            return parse_json(await self._intake.read(dict(request.headers), request.receive) or b"{}")
+            content = await self._intake.read(dict(request.headers), request.receive)
+            return await asyncio.to_thread(parse_json, content or b"{}")
         except Refusal as refusal:
             raise ControlError(refusal.status, str(refusal.detail)) from None
         except BadJSON as error:
@@ -113,7 +115,7 @@ class ControlApi:
     async def _sandbox(self, request: Request) -> Any:
         name = _name(request)
         if request.method == "PUT":
-            return await self._commands.put(name, recipe_from(await self._body(request)))
+            return await self._commands.put(name, await asyncio.to_thread(recipe_from, await self._body(request)))
         if request.method == "DELETE":
             await self._commands.delete(name)
             return {"deleted": name}

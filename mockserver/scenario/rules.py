@@ -4,8 +4,7 @@ import re
 from typing import Any
 from unicodedata import normalize
 
-import orjson
-
+from mockserver.contract.json_text import compact_json
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.model import (
     Ask,
@@ -99,5 +98,5 @@ def build_stub(data: dict[str, Any]) -> Stub:
     segments = ("[^/]+" if re.fullmatch(r"\{.*\}", part) else re.escape(part) for part in data["path"].split("/"))
     status = int(data.get("status", 200))
     has_body = "json" in data and status not in (204, 304)
-    body = orjson.dumps(data["json"]) if has_body else b""
+    body = compact_json(data["json"]) if has_body else b""
     return Stub(data.get("method", "GET"), re.compile("/".join(segments)), status, body)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-import orjson
-
+from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import format_moment
 
 Key = tuple[int, str]
@@ -41,10 +40,8 @@ class Query(NamedTuple):
 
 def make_entry(at: int, fields: Mapping[str, Any]) -> Entry:
     whole = {**_BLANK, **fields, "occurred_at": format_moment(at, "Z")}
-    # Copied, as orjson leaves a kilobyte of room behind what it writes.
-    json = bytes(memoryview(orjson.dumps(whole)))
     user_id, operation_id = whole["user_id"] or "", whole["operation_id"] or ""
-    return Entry(at, whole["id"], whole["surface"], whole["operation_name"], user_id, operation_id, json)
+    return Entry(at, whole["id"], whole["surface"], whole["operation_name"], user_id, operation_id, compact_json(whole))
 
 
 def passes(entry: Entry, filters: Mapping[str, str]) -> bool:

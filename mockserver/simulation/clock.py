@@ -21,7 +21,7 @@ _END_OF_TIME = 253_370_764_800_000_000  # 9999-01-01, near the last date that ca
 class Clock:
     def __init__(self, start: int, speed: Speed, real_nanoseconds: Callable[[], int] = time.monotonic_ns) -> None:
         self.elapsed = 0
-        self._origin = start
+        self.now = start
         self._real_nanoseconds = real_nanoseconds
         self._timers: list[Timer] = []
         self._cancelled = 0
@@ -34,12 +34,14 @@ class Clock:
         self.rate = 0.0 if isinstance(speed, str) else speed
         self._anchor = (self._real_nanoseconds(), self.elapsed)
 
-    @property
-    def now(self) -> int:
-        return min(self._origin + self.elapsed, _END_OF_TIME)
-
     def skip(self, duration: int) -> None:
-        self._origin += duration
+        self.now += duration
+        if self.now > _END_OF_TIME:
+            self.now = _END_OF_TIME
+
+    def _pass_to(self, elapsed: int) -> None:
+        self.skip(elapsed - self.elapsed)
+        self.elapsed = elapsed
 
     def catch_up(self) -> None:
         """Fire what has come due. Between calls the clock stands still, so a request sees one instant."""
@@ -78,6 +80,6 @@ class Clock:
             if action is None:
                 self._cancelled -= 1
             else:
-                self.elapsed = max(self.elapsed, timer[0])
+                self._pass_to(max(self.elapsed, timer[0]))
                 action()
-        self.elapsed = target
+        self._pass_to(target)

@@ -52,7 +52,7 @@ class Run:
         *("_action", "_clock", "_deadline", "_due", "_ids", "_next_step", "_timer", "_world", "created_elapsed"),
         *("calls", "cents", "created", "delivered", "ended_elapsed", "events", "failure", "hold", "id", "in_flight"),
         *("on_change", "order", "polled", "released", "returned", "skipped", "started", "state", "step_limit"),
-        *("stopped_by", "streamed", "updated", "watchers", "writes"),
+        *("stopped_by", "streamed", "updated", "watchers", "writes", "_is_hurrying"),
     )
 
     def __init__(self, order: Order, clock: Clock, ids: Ids, world: World, on_change: Callable[["Run"], None]) -> None:
@@ -76,6 +76,7 @@ class Run:
         self.watchers: list[Callable[[], None]] = []
         self.streamed = self.polled = self.delivered = False
         self._next_step = 0
+        self._is_hurrying = False  # through several steps, which need no timers
         self._timer: Timer | None = None
         self._deadline: int | None = None
         self._due: int | None
@@ -102,9 +103,13 @@ class Run:
 
     def take_steps(self, within: int | None = None) -> None:
         """At `instant`: go on until the run ends or is blocked, or for `within` of its own time."""
-        before = self.skipped
+        if not self._clock.is_instant:
+            return
+        before, self._is_hurrying = self.skipped, True
         while self.take_step(None if within is None else within - (self.skipped - before)):
             pass
+        self._is_hurrying = False
+        self._arm()
 
     def cancel(self) -> None:
         if State.CANCELLED not in NEXT[self.state]:
@@ -266,6 +271,8 @@ class Run:
         self._arm()
 
     def _arm(self) -> None:
+        if self._is_hurrying:
+            return
         self._clock.cancel(self._timer)
         due, deadline = self._due, self._deadline
         if due is None or (deadline is not None and deadline < due):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from mockserver import limits
+from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import SECOND
 from mockserver.scenario.model import RunRule, Scenario
 from mockserver.simulation.admission import admit
@@ -104,7 +105,7 @@ class Simulation:
 
     def resume(self, run: Run, answer: Mapping[str, Any]) -> None:
         # Kept as JSON: its size is known, and parsed it can be many times larger.
-        json = bytes(memoryview(orjson.dumps(answer)))
+        json = compact_json(answer)
         run.resume(json)
         self._input_bytes[run.id] = self._input_bytes.get(run.id, 0) + len(json)
 

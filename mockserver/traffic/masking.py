@@ -31,7 +31,12 @@ def is_secret_name(name: str) -> bool:
 def secrets_of(exchange: Exchange) -> set[str]:
     sent = [_SCHEME.sub("", exchange.headers.get(name, ""), 1) for name in ("authorization", "x-api-key")]
     sent += [value for name, value in exchange.query.items() if is_secret_name(name)]
-    return {secret for value in sent if len(secret := value.partition("~")[0]) >= _SHORTEST_SECRET}
+    return secrets_in(sent)
+
+
+def secrets_in(credentials: list[str]) -> set[str]:
+    """Without their suffixes. One so short that it may be a common word is masked only where it was sent."""
+    return {secret for value in credentials if len(secret := value.partition("~")[0]) >= _SHORTEST_SECRET}
 
 
 def scrub(text: str, secrets: set[str]) -> str:

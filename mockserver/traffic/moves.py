@@ -5,12 +5,12 @@ from typing import Any
 
 import orjson
 
-from mockserver.contract.exchange import Exchange
+from mockserver.contract.exchange import Credential, Exchange
 from mockserver.contract.json_text import json_object
 from mockserver.contract.operations import RUN_OPERATIONS, Operation
 from mockserver.simulation.states import FINAL
 from mockserver.text import shorten
-from mockserver.traffic.masking import masked_url, secrets_of
+from mockserver.traffic.masking import masked_url, secrets_in
 from mockserver.traffic.sse import read_events
 
 FOREVER = float("inf")
@@ -25,7 +25,7 @@ class Move:
     sandbox: str
     method: str
     target: str
-    secrets: set[str]
+    credential: Credential | None
     status: int
     started: float
     ended: float
@@ -38,7 +38,8 @@ class Move:
 
     @property
     def label(self) -> str:
-        return f"{self.method} {shorten(masked_url(self.target, self.secrets), 300)}"
+        secrets = secrets_in([self.credential.value] if self.credential else [])
+        return f"{self.method} {shorten(masked_url(self.target, secrets), 300)}"
 
 
 def move_of(exchange: Exchange, operation: Operation, body: Any = None) -> Move:
@@ -50,7 +51,7 @@ def move_of(exchange: Exchange, operation: Operation, body: Any = None) -> Move:
         exchange.sandbox,
         exchange.method,
         exchange.target[:2000],
-        secrets_of(exchange),
+        exchange.credential,
         status,
         exchange.started,
         FOREVER if exchange.is_open else exchange.ended,
@@ -80,6 +81,9 @@ def move_of(exchange: Exchange, operation: Operation, body: Any = None) -> Move:
 def _read_run_reply(exchange: Exchange, move: Move) -> None:
     if exchange.status == 0:
         move.reply_lost = exchange.fault not in _FAULTS_BEFORE_THE_RUN
+    elif exchange.run_id and not exchange.fault:
+        # Our own server's note of what it answered.
+        move.run_id, move.ends_run = exchange.run_id, exchange.status == 200
     elif exchange.status in (200, 202) and exchange.chunks is not None:
         reply = json_object(exchange.reply_body)
         move.reply_lost = not reply

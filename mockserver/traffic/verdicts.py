@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from mockserver.contract.exchange import Exchange
+from mockserver.contract.json_text import json_object
 from mockserver.contract.near_misses import near_miss
-from mockserver.contract.validation import validate_request
+from mockserver.contract.operations import Operation
+from mockserver.contract.validation import Validated, validate_request
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.moves import Move, move_of
 from mockserver.traffic.request_checks import check_request
@@ -34,8 +36,7 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
         finding = Finding("unknown-route", "There is no such route", miss.remedy, "path", kind=miss.remedy)
         return Verdict(move_of(exchange, miss.operation), (finding,), is_near_miss=True)
 
-    content_type = exchange.headers.get("content-type")
-    validated = validate_request(operation, exchange.path_parameters, exchange.query, content_type, exchange.body)
+    validated = _validated(exchange, operation)
     findings = check_request(exchange, operation, validated)
     if not trust_reply and _is_the_services_reply(exchange):
         from mockserver.traffic.replies import check_reply
@@ -45,6 +46,13 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
     lacks_body = operation.body is not None and exchange.body is None and exchange.status != 413
     is_incomplete = not is_aborted and (lacks_body or exchange.chunks is None)
     return Verdict(move_of(exchange, operation, validated.body), tuple(findings), False, is_aborted, is_incomplete)
+
+
+def _validated(exchange: Exchange, operation: Operation) -> Validated:
+    if exchange.is_valid:
+        return Validated({}, json_object(exchange.body) if operation.body else None, [])
+    content_type = exchange.headers.get("content-type")
+    return validate_request(operation, exchange.path_parameters, exchange.query, content_type, exchange.body)
 
 
 def _is_the_services_reply(exchange: Exchange) -> bool:
