@@ -1,12 +1,18 @@
-"""A client's connection, as far as a handler needs it. ASGI can't cut one, so the server hands this over."""
+"""What a handler needs of a client's connection and ASGI lacks: cutting it, and sending a reply in one write."""
 
 import asyncio
 from collections.abc import Callable
 
+from mockserver.contract.exchange import RawHeaders
+
+SendWhole = Callable[[int, RawHeaders, bytes], bool]
+
 
 class Link:
-    def __init__(self, close: Callable[[], None]) -> None:
+    def __init__(self, close: Callable[[], None], send_whole: SendWhole = lambda *_: False) -> None:
         self.close = close  # after what has been written
+        # Status, headers and body. False, with nothing sent, if the connection must drain first or close after.
+        self.send_whole = send_whole
         self.gone = False
         self._waiter: asyncio.Future[None] | None = None
 

@@ -54,8 +54,19 @@ class Outlet:
             headers = [(b"content-length", b"%d" % len(reply.body)), (b"content-type", reply.content_type)]
         if reply.headers:
             headers += raw_headers(reply.headers)
-        await self.start(reply.status, headers)
-        await self.write(reply.body, more=more)
+        if more or not self._send_whole(reply, headers + self.headers):
+            await self.start(reply.status, headers)
+            await self.write(reply.body, more=more)
+
+    def _send_whole(self, reply: Reply, headers: RawHeaders) -> bool:
+        # Taken before the write, as the client may send its next request the moment it has this reply.
+        now = time.time()
+        if self.link.gone or not self.link.send_whole(reply.status, headers, reply.body):
+            return False
+        exchange = self.exchange
+        exchange.status, exchange.reply_headers, exchange.ended = reply.status, headers, now
+        exchange.chunks = [reply.body] if reply.body else []
+        return True
 
     async def start(self, status: int, headers: RawHeaders) -> None:
         if not self.link.gone:

@@ -1,4 +1,4 @@
-"""Uvicorn's HTTP protocol, with a way for handlers to cut the connection and limits on what a client can tie up."""
+"""Uvicorn's HTTP protocol, with a Link for handlers and limits on what a client can tie up."""
 
 import asyncio
 import math
@@ -6,10 +6,11 @@ import re
 import time
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from mockserver import limits
 from mockserver.api.link import Link
+from mockserver.contract.exchange import RawHeaders
 
 # Java's HttpClient offers this upgrade with every request, and httptools then skips the body.
 _H2C_OFFER = b"\r\nUpgrade: h2c\r\n"
@@ -19,7 +20,7 @@ _HEAD_END = re.compile(rb"\r?\n\r?\n")
 class LinkedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._link = Link(self._cut)
+        self._link = Link(self._cut, self._send_whole)
         self.app_state = {"link": self._link}
         self._running: RequestResponseCycle | None = None
         self._head_bytes: int | None = 0  # None while a body is being read
@@ -50,6 +51,23 @@ class LinkedProtocol(HttpToolsProtocol):
             self._running.disconnected = True
             self._running.message_event.set()
         self._link.lost()
+
+    def _send_whole(self, status: int, headers: RawHeaders, body: bytes) -> bool:
+        cycle = self._running
+        if cycle is None or not cycle.keep_alive or self.flow.write_paused or cycle.scope["method"] == "HEAD":
+            return False
+        lines = b"\r\n".join(map(b": ".join, cycle.default_headers + headers))
+        self.transport.write(b"".join((STATUS_LINE[status], lines, b"\r\n\r\n", body)))
+        cycle.response_started = cycle.response_complete = True
+        self.on_response_complete()
+        return True
+
+    def on_response_complete(self) -> None:
+        if self.pipeline or self._request_due != math.inf or self.flow.read_paused:
+            super().on_response_complete()
+        else:
+            # The listener's sweep closes an idle connection, which spares each request uvicorn's timer.
+            self._request_due = time.monotonic() + self.timeout_keep_alive
 
     def data_received(self, data: bytes) -> None:
         if self._head_bytes is not None:

@@ -1,6 +1,7 @@
 """The service's operators and modes."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from mockserver.scenario.model import Tokens
 from mockserver.scenario.pricing import price
@@ -26,7 +27,7 @@ MODES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Operator:
     type: str
     title: str
@@ -40,6 +41,7 @@ class Operator:
     default_ceiling: float | None = None
     cold_start_tokens: int = 0
 
+    @cache  # noqa: B019 - there are three operators, and they live as long as the process
     def estimate(self, mode: str) -> int:
         """The balance that a run needs to be accepted."""
         return price(MODES[mode].estimate._replace(cache_write=self.cold_start_tokens))
