@@ -1,10 +1,13 @@
 """python -m benchmarks.compare"""
 
+from compileall import compile_dir
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import click
 
+import mockserver
 from benchmarks.calls import Unmeasurable
 from benchmarks.compare import audit, check, machine, memory, sandbox, start, throughput
 from benchmarks.compare.bench import Bench
@@ -45,6 +48,8 @@ def main(only: tuple[str, ...], **settings: Any) -> None:
     chosen = {name: section for name, section in _SECTIONS.items() if name in only or not only}
     tools = sorted({tool for _, needs in chosen.values() for tool in needs})
     targets = []
+    # As pip does for a wheel. An editable install under PYTHONDONTWRITEBYTECODE would compile at every start.
+    compile_dir(Path(mockserver.__file__).parent, quiet=1)
     try:
         machine.require(tools)
         machine.describe(tools)

@@ -37,19 +37,17 @@ def measure(bench: Bench) -> list[Target]:
             [(name, *_cells(by_name[name]), f"{sizes[kind, name]:,.0f}") for name in sorted(by_name, key=_ours_first)],
         )
 
-    def against(kind: str, name: str, peer: str) -> tuple[str, float]:
-        our_rate, their_rate = (median(each.rate for each in rounds[kind][who]) for who in (name, peer))
-        return f"{kind}{name.removeprefix(OURS)} / {peer}", our_rate / their_rate
+    def against(kind: str, peer: str) -> tuple[str, float]:
+        our_rate, their_rate = (median(each.rate for each in rounds[kind][who]) for who in (OURS, peer))
+        return f"{kind} / {peer}", our_rate / their_rate
 
-    targets = []
-    for name in (OURS, _UNSCRIPTED):
-        targets.append(Target(*against(_RUNS, name, PRISM), "at least", 2))
-        targets.append(Target(*against(_RUNS, name, WIREMOCK), "at least", 1))
-        targets.append(Target(*against(_RUNS, name, WIREMOCK_NO_JOURNAL), "above", aim=1))
-    for name in (OURS, _WALKED):
-        targets.append(Target(*against(_PAGES, name, PRISM), "at least", 4, 4))
-        targets.append(Target(*against(_PAGES, name, WIREMOCK), "at least", 1, 1))
-    return targets
+    return [
+        Target(*against(_RUNS, PRISM), "at least", 2),
+        Target(*against(_RUNS, WIREMOCK), "at least", 1),
+        Target(*against(_RUNS, WIREMOCK_NO_JOURNAL), "above", aim=1),
+        Target(*against(_PAGES, PRISM), "at least", 4),
+        Target(*against(_PAGES, WIREMOCK), "at least", 1),
+    ]
 
 
 def _warmed_workloads(bench: Bench, stack: ExitStack) -> dict[tuple[str, str], Workload]:
