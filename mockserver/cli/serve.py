@@ -93,8 +93,8 @@ def _serve(
         if opens_browser:
             _open_browser(f"{_friendly_url(address)}/_mock/")
         gc.freeze()
-        # Requests free what they make, so frequent passes would find nothing and only pause the clients.
-        gc.set_threshold(20_000)
+        # Requests free what they make, so passes find little and pause clients. Refilling a journal stays below this.
+        gc.set_threshold(100_000)
         gc.enable()
 
     listener.on_start = announce
