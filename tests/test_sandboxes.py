@@ -1,6 +1,8 @@
 """Sandboxes and the control API."""
 
+import gc
 import json
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -41,6 +43,17 @@ def test_a_suffix_makes_a_sandbox_from_a_scenario(http):
         ("rate-limited", 1),
         ("rate-limited~a", 3),
     ]
+
+
+def test_a_deleted_sandbox_is_freed_without_the_garbage_collector(mock, http):
+    assert ask(http, "default~gone").status_code == 200
+    simulation = weakref.ref(mock._commands.sandboxes.by_name["default~gone"].service.simulation)
+    gc.disable()
+    try:
+        assert http.delete("/_mock/sandboxes/default~gone").status_code == 200
+        assert simulation() is None
+    finally:
+        gc.enable()
 
 
 def test_an_unknown_name_lists_the_nearest(http):

@@ -131,6 +131,14 @@ def test_clients_that_go_away_leave_no_task():
         assert mock._server.call(still_running()) == set()
 
 
+def test_an_idle_connection_is_closed_after_its_reply():
+    with MockServer() as mock:
+        mock._server.listener.config.timeout_keep_alive = 0
+        with raw_connection(mock.url) as connection:
+            connection.sendall(b"GET /v1/status HTTP/1.1\r\n\r\n")
+            assert read_to_end(connection).startswith(b"HTTP/1.1 200")
+
+
 def test_a_cut_connection_with_pipelined_requests_logs_nothing(caplog):
     with MockServer({"faults": [{"do": "drop"}]}) as mock, raw_connection(mock.url) as connection:
         connection.sendall(b"GET /v1/status HTTP/1.1\r\nHost: x\r\n\r\n" * 3)

@@ -31,6 +31,7 @@ from mockserver.traffic.formats import as_json
 
 _INSPECTOR = Path(__file__).with_name("inspector")
 _WAIT_SECONDS = 10
+_SMALL_BODY = 1024  # read sooner than it is handed to a thread
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -84,10 +85,12 @@ class ControlApi:
         else:
             await self._app(scope, receive, send_guarded)
 
-    async def _body(self, request: Request) -> Any:
+    async def _body(self, request: Request, convert: Callable[[Any], Any] = lambda body: body) -> Any:
         try:
-            content = await self._intake.read(dict(request.headers), request.receive)
-            return await asyncio.to_thread(parse_json, content or b"{}")
+            content = await self._intake.read(dict(request.headers), request.receive) or b"{}"
+            if len(content) <= _SMALL_BODY:
+                return convert(parse_json(content))
+            return await asyncio.to_thread(lambda: convert(parse_json(content)))
         except Refusal as refusal:
             raise ControlError(refusal.status, str(refusal.detail)) from None
         except BadJSON as error:
@@ -115,7 +118,7 @@ class ControlApi:
     async def _sandbox(self, request: Request) -> Any:
         name = _name(request)
         if request.method == "PUT":
-            return await self._commands.put(name, await asyncio.to_thread(recipe_from, await self._body(request)))
+            return await self._commands.put(name, await self._body(request, recipe_from))
         if request.method == "DELETE":
             await self._commands.delete(name)
             return {"deleted": name}

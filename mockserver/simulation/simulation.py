@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections import OrderedDict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -45,6 +46,8 @@ class Simulation:
         self.unfinished: dict[str, Run] = {}
         self.runs_started = 0
         self._pending: dict[str, None] = {}
+        # No bound method: runs would point back here, and a deleted sandbox would wait for the garbage collector.
+        self._track = partial(_track, self._pending, self.unfinished)
         self._recent: OrderedDict[bytes, str] = OrderedDict()
         self._input_bytes: dict[str, int] = {}
 
@@ -152,10 +155,11 @@ class Simulation:
         self._input_bytes.pop(run.id, None)
         run.abandon()
 
-    def _track(self, run: Run) -> None:
-        self._pending.pop(run.id, None)
-        if run.state in FINAL:
-            self.unfinished.pop(run.id, None)
+
+def _track(pending: dict[str, None], unfinished: dict[str, Run], run: Run) -> None:
+    pending.pop(run.id, None)
+    if run.state in FINAL:
+        unfinished.pop(run.id, None)
 
 
 def operation_not_found(headers: dict[str, str] | None = None) -> Refusal:
