@@ -1,8 +1,7 @@
 """Helpers for putting other people's text into messages."""
 
+import json
 from collections.abc import Iterable
-
-import orjson
 
 
 def printable(text: str) -> str:
@@ -19,9 +18,9 @@ def shorten(text: str, width: int = 80) -> str:
 def show(value: object, width: int = 80) -> str:
     """A value as one short line of JSON."""
     if isinstance(value, str):
-        # Sliced first, as the text may be huge; escaped first, as it may hold a lone surrogate.
-        value = value[: width + 1].encode(errors="backslashreplace").decode()
-    return printable(shorten(orjson.dumps(value, default=str).decode(), width))
+        value = value[: width + 1]  # the text may be huge
+    # Not orjson, which refuses integers past 64 bits and lone surrogates.
+    return printable(shorten(json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":")), width))
 
 
 def nearest(word: str, choices: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:

@@ -50,7 +50,7 @@ scalars = (
     | st.booleans()
     | st.integers()
     | st.floats()
-    | st.sampled_from([0, 1, 1.0, -1, 202, 2**63, *WORDS])
+    | st.sampled_from([0, 1, 1.0, -1, 202, 2**63, 2**64, *WORDS])
     | st.text(max_size=5)
 )
 values = st.recursive(

@@ -71,6 +71,13 @@ def test_what_recorders_leave_out_is_counted_and_is_no_finding(odd, counted):
     assert (dict(+report.counts), report.findings) == (expected, [])
 
 
+@pytest.mark.parametrize("number", [2**64, -(2**63) - 1])
+def test_a_misplaced_number_past_64_bits_is_reported_as_written(number):
+    page = json.dumps({"graph_id": number, "entries": [], "next_cursor": None})
+    [finding] = check(har(entry(content={"text": page}))).findings
+    assert (finding.rule, finding.pointer, finding.value) == ("response-schema", "/graph_id", str(number))
+
+
 def test_a_base64_body_is_really_read():
     assert not check(har(entry(content={"text": base64.b64encode(b"{}").decode(), "encoding": "base64"}))).passes(False)
 
