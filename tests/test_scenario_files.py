@@ -45,6 +45,12 @@ def test_scalars_follow_yaml_1_2(open_api, save):
     assert reply["metadata"].items() >= expected.items()
 
 
+@pytest.mark.parametrize("number", [2**64 - 1, -(2**63)])
+def test_64_bit_numbers_arrive_exactly(open_api, save, number):
+    api = open_api(save(f"seed: {number}\nruns:\n- answer:\n    content: x\n    metadata: {{hash: {number}}}"))
+    assert api.sync().json()["metadata"]["hash"] == number
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -91,6 +97,7 @@ runs:
         ("runs:\n- when: {user: user_admn}", 2, "runs[0].when.user", 'Did you mean "user_admin"?'),
         ("runs:\n- steps:\n  - {tool: a}\n  - {tool: a, ask: b, fail: c}", 4, "runs[0].steps[1]", "exactly one of"),
         ("runs:\n- max_credits: .nan", 2, "runs[0].max_credits", "JSON can't hold"),
+        (f"seed: {2**64}", 1, "seed", "JSON can't hold"),
         ("runs:\n- steps: [{write: a, entry: {}}]", 2, "runs[0].steps[0].entry", "operation_id"),
         ("runs:", 1, "runs", "Give it a value"),
         ("graphs:\n- id: ledger", 2, "graphs[0].id", "16 or more hex digits"),

@@ -150,7 +150,7 @@ class _Reader:
             return float(text)
         if (number["decimal"] or number["prefixed"]) and len(text) < 25:
             integer = int(text, 10 if number["decimal"] else 0)
-            if -(2**63) <= integer < 2**63:
+            if -(2**63) <= integer < 2**64:  # the range of orjson, so whatever was recorded opens
                 return integer
         self._report(line, f"JSON can't hold the number {show(text)}", "Put it in quotes if it is text.")
         return text
