@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mockserver.control.errors import ControlError
+    from mockserver.sandboxes.errors import ControlError
     from mockserver.scenario.problems import ScenarioError
     from mockserver.server.embedded import MockServer
     from mockserver.traffic.findings import Finding
@@ -15,7 +15,7 @@ __all__ = ["ControlError", "Finding", "MockServer", "RecordedRequest", "Scenario
 
 # Imported on first use: every pytest run loads this package for its plugin.
 _HOMES = {
-    "ControlError": "control.errors",
+    "ControlError": "sandboxes.errors",
     "Finding": "traffic.findings",
     "MockServer": "server.embedded",
     "RecordedRequest": "traffic.records",

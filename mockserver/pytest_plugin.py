@@ -94,7 +94,7 @@ def mockserver(
     request: pytest.FixtureRequest, _mockserver_session: MockServer, _mockserver_dialect: str | None
 ) -> Iterator[MockServer]:
     """A MockServer with a fresh sandbox, whose traffic is checked against the contract at teardown."""
-    from mockserver.scenario.stack import Overrides
+    from mockserver.scenario.merge import Overrides
 
     settings = _marked(request.node)
     scenario = _located(settings.get("scenario", "default"), request.path.parent, request.config.rootpath)

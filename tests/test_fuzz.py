@@ -16,16 +16,16 @@ from hypothesis import strategies as st
 
 from mockserver import ScenarioError
 from mockserver.api.results import result
+from mockserver.proxy.recording import Recorder
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.loader import Loader
-from mockserver.scenario.stack import Overrides, build_scenario
+from mockserver.scenario.merge import Overrides, build_scenario
 from mockserver.simulation.audit import decode_cursor
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.simulation import Simulation
 from mockserver.traffic.formats import render
-from mockserver.traffic.har_check import HarError, check_har
-from mockserver.traffic.har_reader import BadEntry, exchange_of
-from mockserver.traffic.recording import Recorder
+from mockserver.traffic.har.check import HarError, check_har
+from mockserver.traffic.har.reader import BadEntry, exchange_of
 from mockserver.traffic.sse import read_events
 from tests.support import AUDIT, ROOT, RUN, Api, http_client
 

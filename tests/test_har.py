@@ -11,7 +11,7 @@ import pytest
 
 from mockserver.scenario.catalogue import built_in_scenarios
 from mockserver.traffic.formats import render
-from mockserver.traffic.har_check import HarError, check_har
+from mockserver.traffic.har.check import HarError, check_har
 from tests.support import AUDIT, COMMAND, RUN, cli
 
 PAGE = json.dumps({"graph_id": "sec", "entries": [], "next_cursor": None})

@@ -9,7 +9,7 @@ import pytest
 
 from mockserver import ControlError, MockServer, ScenarioError, limits
 from mockserver.scenario.loader import Loader
-from mockserver.traffic.har_check import HarError, read_har
+from mockserver.traffic.har.check import HarError, read_har
 from tests.support import AUDIT, CREDITS, RUN, Api, cli, raw_connection, read_to_end, script
 
 JSON = {"Content-Type": "application/json"}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mockserver.contract.moments import SECOND
 from mockserver.scenario.loader import Loader
-from mockserver.scenario.stack import Overrides, build_scenario
+from mockserver.scenario.merge import Overrides, build_scenario
 from mockserver.simulation.clock import Clock
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.simulation import Simulation
@@ -78,10 +78,10 @@ def test_any_run_adds_up(steps, answer_cost, ceiling, mode, balance, speed, canc
     assert len(FINAL & set(states)) == 1
     assert set(states[states.index(run.state) :]) == {run.state}
     assert not simulation.unfinished
-    transactions = [row.call.cents for row in simulation.world.ledger.transactions]
-    assert balance * 100 - graph.account.balance == run.cents == sum(transactions) <= balance * 100
+    transactions = [row.call.centicredits for row in simulation.world.ledger.transactions]
+    assert balance * 100 - graph.account.balance == run.centicredits == sum(transactions) <= balance * 100
     if ceiling is not None:
-        tool_costs = [call.cents for call in run.calls if call.tool]
+        tool_costs = [call.centicredits for call in run.calls if call.tool]
         assert sum(tool_costs[:-1]) < ceiling * 100 + 1e-6
     entries = [json.loads(entry.json) for entry in walk(graph, {})]
     assert len(entries) == sum(call.tool == "remember" for call in run.calls)

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from mockserver.traffic.findings import SEVERITIES
-from mockserver.traffic.har_check import check_har
+from mockserver.traffic.har.check import check_har
 from tests.support import AUDIT, LEDGER, RUN, script
 
 CLIENTS = []

@@ -1,6 +1,6 @@
 """CORS as the service has it, for any origin."""
 
-from mockserver.api.outlet import Outlet
+from mockserver.api.writer import ResponseWriter
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange, RawHeaders
 
@@ -27,7 +27,7 @@ def is_preflight(exchange: Exchange) -> bool:
     return exchange.method == "OPTIONS" and "origin" in headers and "access-control-request-method" in headers
 
 
-async def answer_preflight(outlet: Outlet) -> None:
+async def answer_preflight(writer: ResponseWriter) -> None:
     # Imported here, as only browsers need it.
     from starlette.datastructures import Headers
     from starlette.middleware.cors import CORSMiddleware
@@ -41,9 +41,9 @@ async def answer_preflight(outlet: Outlet) -> None:
         allow_credentials=True,
         max_age=3600,
     )
-    response = policy.preflight_response(Headers(outlet.exchange.headers))
+    response = policy.preflight_response(Headers(writer.exchange.headers))
     if response.status_code != 200:
-        asked = outlet.exchange.headers.get("access-control-request-headers", "")
-        outlet.exchange.note = f"{bytes(response.body).decode()}; the page asked for: {asked}"
-    await outlet.start(response.status_code, response.raw_headers)
-    await outlet.write(bytes(response.body), more=False)
+        asked = writer.exchange.headers.get("access-control-request-headers", "")
+        writer.exchange.note = f"{bytes(response.body).decode()}; the page asked for: {asked}"
+    await writer.start(response.status_code, response.raw_headers)
+    await writer.write(bytes(response.body), more=False)

@@ -3,18 +3,18 @@
 from decimal import Decimal
 from typing import Any
 
-from mockserver.api.outlet import Reply
-from mockserver.api.visit import Visit, json_reply
+from mockserver.api.context import RequestContext, json_reply
+from mockserver.api.writer import Reply
 from mockserver.contract.moments import format_moment
-from mockserver.scenario.pricing import MINIMUM_CENTS, RATES, raw_cost
+from mockserver.scenario.pricing import MINIMUM_CENTICREDITS, RATES, raw_cost
 from mockserver.simulation.credits import Transaction
 from mockserver.simulation.ids import noise, ulid
 
 _KIND = "ai_tokens"
 
 
-async def summarise_credits(visit: Visit) -> Reply:
-    graph, account = visit.graph.spec, visit.graph.account
+async def summarise_credits(request: RequestContext) -> Reply:
+    graph, account = request.graph.spec, request.graph.account
     summary = {
         "graph_id": graph.id,
         "graph_tier": graph.tier,
@@ -23,41 +23,41 @@ async def summarise_credits(visit: Visit) -> Reply:
         "consumed_this_month": account.spent / 100,
         "transaction_count": account.charges,
         "usage_percentage": 100 * account.spent / account.opening if account.opening else 0.0,
-        "last_allocation_date": format_moment(visit.simulation.world.start),
+        "last_allocation_date": format_moment(request.simulation.world.start),
     }
-    visit.simulation.after_graph_read(visit.graph)
+    request.simulation.after_graph_read(request.graph)
     return json_reply(summary)
 
 
-async def list_transactions(visit: Visit) -> Reply:
-    query, account, asked = visit.query, visit.graph.account, visit.outlet.exchange.query
-    rows = visit.simulation.world.ledger.between(account, query["start_date"], query["end_date"])
+async def list_transactions(request: RequestContext) -> Reply:
+    query, account, asked = request.query, request.graph.account, request.writer.exchange.query
+    rows = request.simulation.world.ledger.between(account, query["start_date"], query["end_date"])
     if query["start_date"] is None and query["end_date"] is None:
-        count, cents, first, last = account.charges, account.spent, account.first_charged, account.last_charged
+        count, centicredits, first, last = account.charges, account.spent, account.first_charged, account.last_charged
     else:
-        count, cents = len(rows), sum(row.call.cents for row in rows)
+        count, centicredits = len(rows), sum(row.call.centicredits for row in rows)
         first, last = (rows[-1].at, rows[0].at) if rows else (0, 0)
-    summary = {_KIND: _summary(count, cents, first, last)} if count else {}
+    summary = {_KIND: _summary(count, centicredits, first, last)} if count else {}
     if query["transaction_type"] not in (None, "", "consumption") or query["operation_type"] not in (None, "", _KIND):
         rows, count = [], 0
     page = rows[query["offset"] : query["offset"] + query["limit"]]
     listing = {
-        "transactions": [_row(row, visit.graph.spec.id, visit.simulation.scenario.seed) for row in page],
+        "transactions": [_row(row, request.graph.spec.id, request.simulation.scenario.seed) for row in page],
         "summary": summary,
         "total_count": count,
         "filtered_count": len(page),
         "date_range": {"start": asked.get("start_date", "all"), "end": asked.get("end_date", "all")},
     }
-    visit.simulation.after_graph_read(visit.graph)
+    request.simulation.after_graph_read(request.graph)
     return json_reply(listing)
 
 
-def _summary(count: int, cents: int, first: int, last: int) -> dict[str, Any]:
+def _summary(count: int, centicredits: int, first: int, last: int) -> dict[str, Any]:
     return {
         "operation_type": _KIND,
-        "total_amount": cents / 100,
+        "total_amount": centicredits / 100,
         "transaction_count": count,
-        "average_amount": cents / count / 100,
+        "average_amount": centicredits / count / 100,
         "first_transaction": format_moment(first),
         "last_transaction": format_moment(last),
     }
@@ -65,11 +65,11 @@ def _summary(count: int, cents: int, first: int, last: int) -> dict[str, Any]:
 
 def _row(row: Transaction, graph_id: str, seed: int) -> dict[str, Any]:
     bits, tokens = noise(f"{seed}/transaction/{row.number}"), row.call.tokens
-    charge_id, billed = "tx_" + ulid(row.at, bits >> 80), _credits(row.call.cents * 1000)
+    charge_id, billed = "tx_" + ulid(row.at, bits >> 80), _credits(row.call.centicredits * 1000)
     return {
         "id": "txn_" + ulid(row.at, bits),
         "type": "consumption",
-        "amount": -row.call.cents / 100,
+        "amount": -row.call.centicredits / 100,
         "description": f"{_KIND} operation on graph {graph_id}",
         "metadata": {
             "operation_type": _KIND,
@@ -77,7 +77,7 @@ def _row(row: Transaction, graph_id: str, seed: int) -> dict[str, Any]:
             "output_tokens": tokens.output,
             "total_tokens": sum(tokens),
             "model": "mock",
-            "minimum_charge_applied": raw_cost(tokens) < MINIMUM_CENTS * 1000,
+            "minimum_charge_applied": raw_cost(tokens) < MINIMUM_CENTICREDITS * 1000,
             "transaction_id": charge_id,
             "input_cost": _credits(tokens.input * RATES.input),
             "output_cost": _credits(tokens.output * RATES.output),

@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from mockserver.api.outlet import Reply
+from mockserver.api.writer import Reply
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import compact_json

@@ -37,7 +37,7 @@ def _fields(run: Run, event: Event, dialect: Dialect) -> dict[str, Any]:
         case "operation_error":
             return {"error": error_text(run), "error_details": error_details(run)}
         case "operation_awaiting_input":
-            task = {"task_id": run.id, "task_type": "operator", "graph_id": run.order.graph.spec.id}
+            task = {"task_id": run.id, "task_type": "operator", "graph_id": run.spec.graph.spec.id}
             request = {**input_request(event), "checkpoint": {}, "task": task}
             return {"message": event.detail, "details": {}, "input_request": request}
         case "operation_resumed":

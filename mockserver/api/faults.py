@@ -6,7 +6,7 @@ from random import Random
 
 from mockserver.api.auth import bad_credential, no_access, not_admin
 from mockserver.api.errors import Invalid, transactions_failure
-from mockserver.api.outlet import Reply
+from mockserver.api.writer import Reply
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import json_object
 from mockserver.contract.violations import Violation
@@ -31,7 +31,7 @@ class Crash(Refusal):
 
 
 @dataclass(slots=True)
-class Armed:
+class ActiveFault:
     fault: Fault
     random: Random
     seen: int = 0
@@ -41,16 +41,18 @@ class Armed:
 class FaultTable:
     def __init__(self, faults: tuple[Fault, ...], seed: int) -> None:
         self.added = 0
-        self.armed: list[Armed] = []
+        self.armed: list[ActiveFault] = []
         self.load(faults, seed)
 
     def load(self, faults: tuple[Fault, ...], seed: int) -> None:
         self._seed = seed
-        self.armed[self.added :] = [Armed(fault, Random(f"{seed}/fault/{index}")) for index, fault in enumerate(faults)]
+        self.armed[self.added :] = [
+            ActiveFault(fault, Random(f"{seed}/fault/{index}")) for index, fault in enumerate(faults)
+        ]
 
     def add(self, fault: Fault) -> None:
         self.added += 1
-        self.armed.insert(0, Armed(fault, Random(f"{self._seed}/added fault/{self.added}")))
+        self.armed.insert(0, ActiveFault(fault, Random(f"{self._seed}/added fault/{self.added}")))
 
     def pick(self, route: str | None, needs_credential: bool) -> Fault | None:
         """Each fault counts the requests on its route that no earlier fault took."""

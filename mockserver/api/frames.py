@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from mockserver.api.outlet import Outlet
+from mockserver.api.writer import ResponseWriter
 from mockserver.scenario.model import Fault
 
 Frame = tuple[str, dict[str, Any]]
@@ -22,8 +22,8 @@ _SPLIT_PAUSE = 0.005
 
 
 class FrameWriter:
-    def __init__(self, outlet: Outlet, fault: Fault | None) -> None:
-        self._outlet = outlet
+    def __init__(self, writer: ResponseWriter, fault: Fault | None) -> None:
+        self._outlet = writer
         self._do = fault.do if fault else None
         self._whole_frames_left = (fault.after_events or 0) if fault else 0
         self._is_over = False
@@ -31,7 +31,7 @@ class FrameWriter:
 
     @property
     def is_over(self) -> bool:
-        return self._is_over or self._outlet.link.gone
+        return self._is_over or self._outlet.connection.gone
 
     async def open(self) -> None:
         await self._outlet.start(200, _HEADERS)
@@ -64,7 +64,7 @@ class FrameWriter:
         if self._do == "close":
             await self.close()
         else:
-            await (self._outlet.link.cut() if self._do == "drop" else self._outlet.link.hang())
+            await (self._outlet.connection.cut() if self._do == "drop" else self._outlet.connection.hang())
 
     async def _send_broken(self, name: str, data: dict[str, Any]) -> None:
         # Unescaped for `split`, so that there are characters to cut in two.
@@ -79,7 +79,7 @@ class FrameWriter:
             cut = inside.start() if inside else len(frame) // 2
             for piece in (frame[:cut], frame[cut:-1], frame[-1:]):
                 await self._outlet.write(piece)
-                await self._outlet.link.sleep(_SPLIT_PAUSE)
+                await self._outlet.connection.sleep(_SPLIT_PAUSE)
 
 
 def _frame(name: str, text: str) -> bytes:

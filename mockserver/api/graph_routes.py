@@ -5,8 +5,8 @@ from typing import Any
 import orjson
 
 from mockserver.api.auth import not_admin
-from mockserver.api.outlet import Reply
-from mockserver.api.visit import Visit, json_reply
+from mockserver.api.context import RequestContext, json_reply
+from mockserver.api.writer import Reply
 from mockserver.contract.moments import format_moment
 from mockserver.scenario.model import Graph
 from mockserver.simulation.audit_entries import FILTERS
@@ -14,25 +14,25 @@ from mockserver.simulation.operators import OPERATORS, Operator, find_operator
 from mockserver.simulation.refusal import Refusal
 
 
-async def list_mutations(visit: Visit) -> Reply:
-    graph, query = visit.simulation.world.find(visit.path["graph_id"]), visit.query
-    if graph is None or graph.spec.roles.get(visit.user.id) != "admin":
+async def list_mutations(request: RequestContext) -> Reply:
+    graph, query = request.simulation.world.find(request.path["graph_id"]), request.query
+    if graph is None or graph.spec.roles.get(request.user.id) != "admin":
         raise not_admin()
     filters = {name: query[name] for name in FILTERS if query[name]}
     entries, cursor = graph.audit.page(filters, query["since"], query["until"], query["cursor"], query["limit"])
-    visit.simulation.after_graph_read(graph)
+    request.simulation.after_graph_read(graph)
     parts = (orjson.dumps(graph.spec.id), b",".join([entry.json for entry in entries]), orjson.dumps(cursor))
     return Reply(200, b'{"graph_id":%b,"entries":[%b],"next_cursor":%b}' % parts)
 
 
-async def list_operators(visit: Visit) -> Reply:
-    wanted = visit.query["capability"]
+async def list_operators(request: RequestContext) -> Reply:
+    wanted = request.query["capability"]
     found = {name: _describe(each) for name, each in OPERATORS.items() if not wanted or wanted in each.capabilities}
     return json_reply({"operators": found, "total": len(found)})
 
 
-async def describe_operator(visit: Visit) -> Reply:
-    name = visit.path["operator_type"]
+async def describe_operator(request: RequestContext) -> Reply:
+    name = request.path["operator_type"]
     operator = find_operator(name)
     if operator is None:
         raise Refusal(404, f"Operator '{name}' not found")
@@ -51,14 +51,14 @@ def _describe(operator: Operator) -> dict[str, Any]:
     }
 
 
-async def list_graphs(visit: Visit) -> Reply:
-    graphs = [graph for graph in visit.simulation.scenario.graphs.values() if visit.user.id in graph.roles]
+async def list_graphs(request: RequestContext) -> Reply:
+    graphs = [graph for graph in request.simulation.scenario.graphs.values() if request.user.id in graph.roles]
     selected = graphs[0].id if graphs else None
-    created = format_moment(visit.simulation.world.start)
+    created = format_moment(request.simulation.world.start)
     listed = [
         {
             **_identify(graph),
-            "role": graph.roles[visit.user.id],
+            "role": graph.roles[request.user.id],
             "isSelected": graph.id == selected,
             "createdAt": created,
         }
@@ -85,8 +85,8 @@ def _identify(graph: Graph) -> dict[str, Any]:
     }
 
 
-async def describe_caller(visit: Visit) -> Reply:
-    return json_reply({"id": visit.user.id, "email": visit.user.email, "name": visit.user.name})
+async def describe_caller(request: RequestContext) -> Reply:
+    return json_reply({"id": request.user.id, "email": request.user.email, "name": request.user.name})
 
 
 def service_status(now: int) -> Reply:

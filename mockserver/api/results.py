@@ -31,8 +31,8 @@ def sync_response(run: Run, dialect: Dialect) -> dict[str, Any]:
         error = {"code": "OPERATOR_CANCELLED" if cancelled else "OPERATOR_FAILED", "message": message}
         body = {
             "content": message,
-            "operator_used": run.order.operator.type,
-            "mode_used": run.order.mode,
+            "operator_used": run.spec.operator.type,
+            "mode_used": run.spec.mode,
             "metadata": {},
             **dict.fromkeys(("tokens_used", "confidence_score", "execution_time")),
         }
@@ -50,7 +50,7 @@ def result(run: Run, dialect: Dialect) -> dict[str, Any]:
         **own,
         **answer,
         "tools_called": [call.tool for call in run.calls if call.tool],
-        "total_credits_consumed": run.cents / 100,
+        "total_credits_consumed": run.centicredits / 100,
         "total_tokens": answer["tokens_used"],
     }
 
@@ -68,7 +68,7 @@ def error_details(run: Run) -> dict[str, Any]:
 
 def _answer(run: Run, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]:
     """The fields that every shape shares, and the operator's own metadata."""
-    order, stop = run.order, run.stopped_by
+    spec, stop = run.spec, run.stopped_by
     content, own = _content_and_findings(run)
     own["hit_step_limit"] = stop == STEP_LIMIT
     own["hit_credit_ceiling"] = stop == CEILING
@@ -76,12 +76,12 @@ def _answer(run: Run, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]
     tokens = _tokens(run, dialect)
     answer = {
         "content": content,
-        "operator_used": order.operator.title if dialect.names_operator_by_title else order.operator.type,
-        "mode_used": order.mode,
+        "operator_used": spec.operator.title if dialect.names_operator_by_title else spec.operator.type,
+        "mode_used": spec.mode,
         "metadata": {
             **(_routing_notes(run) if dialect.explains_routing else {}),
             **own,
-            "credits_consumed": run.cents / 100,
+            "credits_consumed": run.centicredits / 100,
             "has_credit_tracking": True,
             "tokens_used": tokens,
             "call_count": len(run.calls),
@@ -94,11 +94,11 @@ def _answer(run: Run, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]
 
 
 def _content_and_findings(run: Run) -> tuple[str, dict[str, Any]]:
-    order, script, stop = run.order, run.order.script, run.stopped_by
+    spec, script, stop = run.spec, run.spec.script, run.stopped_by
     found: dict[str, Any] = {"cypher": None, "rows": [], "result_count": 0, "loop_iterations": len(run.calls)}
-    if order.operator is AUTHOR:
+    if spec.operator is AUTHOR:
         found["writes"] = run.writes
-    elif order.operator is MAPPING:
+    elif spec.operator is MAPPING:
         found.update(_mapping_tally(run))
 
     if stop == CANCELLED:
@@ -108,10 +108,10 @@ def _content_and_findings(run: Run) -> tuple[str, dict[str, Any]]:
         # Without the scripted metadata too, whose rows would give the whole answer away.
         steps = plural(len(run.calls) - 1, "step")
         return f"I was stopped at the {_LIMITS[stop]} after {steps}, before I had a whole answer. {_MADE_UP}", found
-    if content is None and order.operator.writes:
+    if content is None and spec.operator.writes:
         content = f"I made {plural(len(run.writes), 'change')} to the graph. {_MADE_UP}"
     elif content is None:
-        sentence, found["cypher"], found["rows"] = made_up_finding(order.key)
+        sentence, found["cypher"], found["rows"] = made_up_finding(spec.key)
         content = f"{sentence} {_MADE_UP}"
     rows = script.metadata.get("rows", found["rows"])
     found["result_count"] = len(rows) if isinstance(rows, list) else 0
@@ -119,7 +119,7 @@ def _content_and_findings(run: Run) -> tuple[str, dict[str, Any]]:
 
 
 def _mapping_tally(run: Run) -> dict[str, Any]:
-    planned = sum(isinstance(step, Write) for step in run.order.script.steps)
+    planned = sum(isinstance(step, Write) for step in run.spec.script.steps)
     mapped = len(run.writes)
     return {
         "mapped": mapped,
@@ -134,7 +134,7 @@ def _mapping_tally(run: Run) -> dict[str, Any]:
 def _confidence(run: Run, has_rows: bool) -> float:
     if run.stopped_by:
         return 0.0 if run.stopped_by == CANCELLED else 0.5
-    scripted = run.order.script.confidence
+    scripted = run.spec.script.confidence
     return scripted if scripted is not None else 0.9 if has_rows else 0.6
 
 
@@ -153,7 +153,7 @@ def _tokens(run: Run, dialect: Dialect) -> dict[str, int]:
 
 
 def _routing_notes(run: Run) -> dict[str, Any]:
-    chosen, scores = run.order.operator.type, run.order.scores
+    chosen, scores = run.spec.operator.type, run.spec.scores
     routed = scores is not None and chosen in scores
     notes: dict[str, Any] = {
         "routing_info": {
@@ -162,7 +162,7 @@ def _routing_notes(run: Run) -> dict[str, Any]:
             "selection_reason": "Best match for the message" if routed else "Chosen by name",
         }
     }
-    if run.order.uses_rag:
+    if run.spec.uses_rag:
         searches = sum(call.tool == "search-documents" for call in run.calls)
         sources = [f"Made-up document {number + 1}" for number in range(searches)]
         notes["rag_enrichment"] = {"documents_retrieved": searches, "sources": sources}

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from mockserver.api.context import RequestContext, json_reply
 from mockserver.api.events import input_request
-from mockserver.api.outlet import Reply
 from mockserver.api.results import error_text, result, sync_response
-from mockserver.api.visit import Visit, json_reply
+from mockserver.api.writer import Reply
 from mockserver.contract.moments import format_moment
 from mockserver.simulation.rulebook import Miss
 from mockserver.simulation.run import Run
@@ -21,21 +21,23 @@ _MESSAGES = {
 }
 
 
-async def start_run(visit: Visit) -> Reply:
-    simulation, exchange = visit.simulation, visit.outlet.exchange
-    run, is_duplicate, match = simulation.start(visit.user.id, visit.graph, visit.path.get("operator_type"), visit.body)
-    exchange.run_id, exchange.rule = run.id, run.order.rule
+async def start_run(request: RequestContext) -> Reply:
+    simulation, exchange = request.simulation, request.writer.exchange
+    run, is_duplicate, match = simulation.start(
+        request.user.id, request.graph, request.path.get("operator_type"), request.body
+    )
+    exchange.run_id, exchange.rule = run.id, run.spec.rule
     if isinstance(match, Miss):
         exchange.miss = {"rule": match.rule.name, "reasons": match.reasons()}
-    if visit.query["mode"] == "sync" and await _ends_in_time(visit, run):
-        visit.delivers = run
+    if request.query["mode"] == "sync" and await _ends_in_time(request, run):
+        request.delivers = run
         return json_reply(sync_response(run, simulation.scenario.dialect))
     queued: dict[str, Any] = {
         "operation_id": run.id,
         "status": "pending",
         "operation_type": "operator",
         "created_at": format_moment(run.created),
-        "graph_id": run.order.graph.spec.id,
+        "graph_id": run.spec.graph.spec.id,
         "_links": _links(run, "stream", "status", "cancel"),
         "message": "Operation operator queued. Connect to stream endpoint for real-time updates.",
     }
@@ -45,29 +47,29 @@ async def start_run(visit: Visit) -> Reply:
     return json_reply(queued, 202)
 
 
-async def _ends_in_time(visit: Visit, run: Run) -> bool:
-    clock, link = visit.simulation.clock, visit.outlet.link
+async def _ends_in_time(request: RequestContext, run: Run) -> bool:
+    clock, connection = request.simulation.clock, request.writer.connection
     deadline = clock.elapsed + SYNC_WAIT
     if not clock.is_instant:
-        timer = clock.at(deadline, link.wake)
-        run.watchers.append(link.wake)
+        timer = clock.at(deadline, connection.wake)
+        run.watchers.append(connection.wake)
         try:
-            while run.state not in SETTLED and clock.elapsed < deadline and not (link.gone or clock.is_instant):
-                await link.wait()
+            while run.state not in SETTLED and clock.elapsed < deadline and not (connection.gone or clock.is_instant):
+                await connection.wait()
         finally:
-            run.watchers.remove(link.wake)
+            run.watchers.remove(connection.wake)
             clock.cancel(timer)
     run.take_steps(SYNC_WAIT)
     # One long advance passes both the deadline and the run's end; which came first decides.
     return run.state in FINAL and run.ended_elapsed <= deadline
 
 
-async def read_status(visit: Visit) -> Reply:
-    run = visit.find_run()
+async def read_status(request: RequestContext) -> Reply:
+    run = request.find_run()
     links = ["stream"] if run.state in FINAL else ["stream", "cancel"]
     extra: dict[str, Any] = {"message": _MESSAGES.get(run.state)}
     if run.state is State.PENDING:
-        position, depth = visit.simulation.queue_place(run)
+        position, depth = request.simulation.queue_place(run)
         behind = f"Operation is queued — {position - 1} ahead of it in the worker queue"
         message = "Operation is next in the worker queue" if position == 1 else behind
         extra.update(message=message, queue_position=position, queue_depth=depth)
@@ -77,7 +79,7 @@ async def read_status(visit: Visit) -> Reply:
     elif run.state is State.FAILED:
         extra.update({"error": error_text(run)}, **({"writes": run.writes} if run.writes else {}))
     elif run.returned is not None:
-        extra["result"] = result(run, visit.simulation.scenario.dialect)
+        extra["result"] = result(run, request.simulation.scenario.dialect)
     reply = json_reply(
         {
             "operation_id": run.id,
@@ -85,25 +87,25 @@ async def read_status(visit: Visit) -> Reply:
             "status": run.state,
             "created_at": format_moment(run.created),
             "updated_at": format_moment(run.updated),
-            "graph_id": run.order.graph.spec.id,
+            "graph_id": run.spec.graph.spec.id,
             "_links": _links(run, *links),
             **extra,
         }
     )
-    visit.delivers = run if run.state in FINAL else None
-    visit.simulation.after_poll(run)
+    request.delivers = run if run.state in FINAL else None
+    request.simulation.after_poll(run)
     return reply
 
 
-async def cancel_run(visit: Visit) -> Reply:
-    run = visit.find_run()
+async def cancel_run(request: RequestContext) -> Reply:
+    run = request.find_run()
     run.cancel()
     return json_reply({"operation_id": run.id, "status": run.state, "message": "Operation has been cancelled"})
 
 
-async def resume_run(visit: Visit) -> Reply:
-    run = visit.find_run()
-    visit.simulation.resume(run, visit.body.get("input", {}))
+async def resume_run(request: RequestContext) -> Reply:
+    run = request.find_run()
+    request.simulation.resume(run, request.body.get("input", {}))
     message = "Operation resumed and queued for the worker"
     links = _links(run, "stream", "status", "cancel")
     return json_reply({"operation_id": run.id, "status": run.state, "message": message, "_links": links}, 202)

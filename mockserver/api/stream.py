@@ -3,9 +3,9 @@
 import time
 from collections import Counter
 
+from mockserver.api.context import RequestContext
 from mockserver.api.events import event_data
 from mockserver.api.frames import Frame, FrameWriter
-from mockserver.api.visit import Visit
 from mockserver.contract.moments import SECOND, format_moment
 from mockserver.simulation.ids import noise, uuid4
 from mockserver.simulation.rate_limits import CONCURRENT_STREAMS
@@ -18,12 +18,12 @@ _LAST_EVENTS = ("operation_completed", "operation_error", "operation_cancelled",
 
 
 class Stream:
-    def __init__(self, visit: Visit, run: Run) -> None:
-        self._visit, self._run = visit, run
-        self._link = visit.outlet.link
-        self._clock = visit.simulation.clock
-        self._dialect = visit.simulation.scenario.dialect
-        self._writer = FrameWriter(visit.outlet, visit.fault)
+    def __init__(self, request: RequestContext, run: Run) -> None:
+        self._visit, self._run = request, run
+        self._connection = request.writer.connection
+        self._clock = request.simulation.clock
+        self._dialect = request.simulation.scenario.dialect
+        self._writer = FrameWriter(request.writer, request.fault)
         # The service reports the status at connect time, not the outcome.
         self._end: Frame = (
             "stream_end",
@@ -41,17 +41,17 @@ class Stream:
             await self._replay(frames)
         elif self._visit.simulation.scenario.rate_limits and open_streams[user_id] >= CONCURRENT_STREAMS:
             error = f"Too many concurrent SSE connections (limit: {CONCURRENT_STREAMS})"
-            self._visit.outlet.exchange.note = error
+            self._visit.writer.exchange.note = error
             await self._writer.open()
             await self._writer.send([*frames, ("error", {"error": error})])
         else:
             open_streams[user_id] += 1
-            run.watchers.append(self._link.wake)
+            run.watchers.append(self._connection.wake)
             try:
                 await self._follow(frames, stored)
             finally:
                 open_streams[user_id] -= 1
-                run.watchers.remove(self._link.wake)
+                run.watchers.remove(self._connection.wake)
         await self._writer.close()
 
     def _frame(self, index: int) -> Frame:
@@ -61,7 +61,7 @@ class Stream:
         await self._writer.open()
         await self._send_outcome(frames)
         if self._clock.rate and not self._writer.is_over:
-            await self._link.sleep(1 / self._clock.rate)
+            await self._connection.sleep(1 / self._clock.rate)
         if not self._writer.is_over:
             await self._writer.send([self._end])
 
@@ -92,6 +92,6 @@ class Stream:
                 elif now >= keepalive_at:
                     frames.append(("keepalive", {"timestamp": str(self._clock.elapsed / SECOND)}))
                 else:
-                    await self._link.wait(max(min(ping_at, keepalive_at) - now, 0.001))
+                    await self._connection.wait(max(min(ping_at, keepalive_at) - now, 0.001))
                     # The speed may have become `instant` with a reload.
                     run.take_steps()

@@ -27,7 +27,7 @@ def check(
     ignore: list[str],
 ) -> None:
     """Check recorded traffic (HAR files) against the contract."""
-    from mockserver.traffic.har_check import HarError, check_har, count_entries, read_har
+    from mockserver.traffic.har.check import HarError, check_har, count_entries, read_har
     from mockserver.traffic.report import merged
 
     reports = []

@@ -10,7 +10,7 @@ from mockserver.cli.output import write_file
 from mockserver.text import did_you_mean, printable, show
 
 if TYPE_CHECKING:
-    from mockserver.cli.trial import Trial
+    from mockserver.drills.command import CommandResult
     from mockserver.scenario.model import Speed
     from mockserver.traffic.formats import Case
 
@@ -54,9 +54,9 @@ def drill(
 
     The drill fails on a hang, on a finding, or if COMMAND fails where a good client recovers.
     """
-    from mockserver.cli.trial import try_command
-    from mockserver.control.sandboxes import Sandboxes
-    from mockserver.scenario.stack import Overrides
+    from mockserver.drills.command import try_command
+    from mockserver.sandboxes.registry import Sandboxes
+    from mockserver.scenario.merge import Overrides
     from mockserver.traffic import formats
 
     with options.starting():
@@ -108,7 +108,7 @@ def _chosen(folder: Path | None, only: list[str], skip: list[str]) -> dict[str, 
     return chosen
 
 
-def _judge(label: str, ending: str, trial: "Trial", ignore: list[str], timeout: float) -> "Case":
+def _judge(label: str, ending: str, trial: "CommandResult", ignore: list[str], timeout: float) -> "Case":
     from mockserver.traffic.formats import NOTHING_CHECKED, Case, describe
 
     report, reasons = trial.report.without(ignore), []

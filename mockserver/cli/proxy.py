@@ -37,10 +37,10 @@ def proxy(
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
+    from mockserver.proxy.forwarding import Proxy, upstream_url
+    from mockserver.proxy.recording import Recorder
     from mockserver.server.listener import Listener
     from mockserver.server.sockets import listen
-    from mockserver.traffic.proxy import Proxy, upstream_url
-    from mockserver.traffic.recording import Recorder
     from mockserver.traffic.records import log_line
 
     try:

@@ -35,9 +35,9 @@ def run(
 
     COMMAND gets ROBOSYSTEMS_API_URL, ROBOSYSTEMS_API_KEY and MOCKSERVER_SCENARIO. If it fails, its exit code is ours.
     """
-    from mockserver.cli.trial import try_command
-    from mockserver.control.sandboxes import Sandboxes
-    from mockserver.scenario.stack import Overrides
+    from mockserver.drills.command import try_command
+    from mockserver.sandboxes.registry import Sandboxes
+    from mockserver.scenario.merge import Overrides
     from mockserver.traffic.report import merged
 
     trials = []

@@ -13,7 +13,7 @@ from mockserver.cli.output import Console, write_file
 from mockserver.text import printable
 
 if TYPE_CHECKING:
-    from mockserver.control.sandbox import Sandbox
+    from mockserver.sandboxes.sandbox import Sandbox
     from mockserver.scenario.model import Speed
     from mockserver.server.sockets import Address
 
@@ -61,12 +61,12 @@ def _serve(
 ) -> None:
     # Starting makes many objects and no garbage, so collecting would only slow it, now and in every later pass.
     gc.disable()
-    from mockserver.control.app import build_app
-    from mockserver.control.archive import Archive
+    from mockserver.app import build_app
     from mockserver.control.guard import Guard
-    from mockserver.control.sandbox import DEFAULT
-    from mockserver.control.sandboxes import Sandboxes
-    from mockserver.scenario.stack import Overrides
+    from mockserver.sandboxes.archive import Archive
+    from mockserver.sandboxes.registry import Sandboxes
+    from mockserver.sandboxes.sandbox import DEFAULT
+    from mockserver.scenario.merge import Overrides
     from mockserver.server.listener import Listener
     from mockserver.server.sockets import listen
 

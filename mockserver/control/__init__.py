@@ -1,1 +1,1 @@
-"""Sandboxes, the gateway that picks one for each request, the /_mock routes and the inspector."""
+"""The control API under /_mock, and the same commands from Python."""

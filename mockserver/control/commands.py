@@ -6,20 +6,20 @@ from itertools import islice
 from typing import Any
 
 from mockserver import limits
-from mockserver.api.link import Link
+from mockserver.api.connection import Connection
 from mockserver.control import views
-from mockserver.control.archive import Archive
-from mockserver.control.budget import all_journals
-from mockserver.control.errors import ControlError
-from mockserver.control.sandbox import DEFAULT, Recipe, Sandbox
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.archive import Archive
+from mockserver.sandboxes.errors import ControlError
+from mockserver.sandboxes.memory import all_journals
+from mockserver.sandboxes.registry import Sandboxes
+from mockserver.sandboxes.sandbox import DEFAULT, Sandbox, SandboxSpec
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.loader import inline_source
+from mockserver.scenario.merge import OVERRIDE_KEYS, Overrides
 from mockserver.scenario.model import Hold
 from mockserver.scenario.problems import ScenarioError
 from mockserver.scenario.rules import build_fault, build_run
 from mockserver.scenario.schema import check_definition
-from mockserver.scenario.stack import OVERRIDE_KEYS, Overrides
 from mockserver.text import did_you_mean, show
 from mockserver.traffic.records import RecordedRequest, record_of
 from mockserver.traffic.report import Report, merged
@@ -39,10 +39,10 @@ def _checked_rule(kind: str, rule: object) -> dict[str, Any]:
     return data
 
 
-def recipe_from(body: object) -> Recipe:
+def spec_from(body: object) -> SandboxSpec:
     """The body of a PUT, which can name no file."""
     data = _checked(body, {"scenario": {"type": ["string", "object"]}, **OVERRIDE_KEYS})
-    return Recipe(data.pop("scenario", DEFAULT), Overrides(**data), reads_paths=False)
+    return SandboxSpec(data.pop("scenario", DEFAULT), Overrides(**data), reads_paths=False)
 
 
 class Commands:
@@ -67,7 +67,7 @@ class Commands:
     async def list_sandboxes(self) -> list[dict[str, Any]]:
         return [views.sandbox_summary(sandbox) for _, sandbox in sorted(self.sandboxes.by_name.items())]
 
-    async def put(self, name: str, recipe: Recipe) -> dict[str, Any]:
+    async def put(self, name: str, recipe: SandboxSpec) -> dict[str, Any]:
         return views.sandbox_state(await self.sandboxes.put(name, recipe))
 
     async def state(self, name: str) -> dict[str, Any]:
@@ -127,20 +127,20 @@ class Commands:
             raise ControlError(404, f"This sandbox has no run {show(operation_id)}. It may have been reset.")
         return views.run_state(run, sandbox.scenario.dialect)
 
-    async def wait_for_requests(self, name: str, count: int, seconds: float, link: Link) -> None:
+    async def wait_for_requests(self, name: str, count: int, seconds: float, connection: Connection) -> None:
         """A run that the last of them starts has started by the time this returns."""
         sandbox, loop = await self._open(name), asyncio.get_running_loop()
         deadline = loop.time() + seconds
-        sandbox.listeners.add(link)
+        sandbox.listeners.add(connection)
         try:
-            while sandbox.journal.total < count and not link.gone:
+            while sandbox.journal.total < count and not connection.gone:
                 if loop.time() >= deadline:
                     raise ControlError(
                         408, f"Only {sandbox.journal.total} of {count} requests came within {seconds:g} s."
                     )
-                await link.wait(max(deadline - loop.time(), 0.001))
+                await connection.wait(max(deadline - loop.time(), 0.001))
         finally:
-            sandbox.listeners.discard(link)
+            sandbox.listeners.discard(connection)
 
     async def requests(
         self, name: str, last: int | None = None, longest_body: int | None = None
@@ -154,7 +154,7 @@ class Commands:
         return await asyncio.to_thread((await self._open(name)).journal.checker())
 
     async def har(self, name: str) -> dict[str, Any]:
-        from mockserver.traffic.har_writer import har_of
+        from mockserver.traffic.har.writer import har_of
 
         journal = (await self._open(name)).journal
         return await asyncio.to_thread(har_of, journal.exchanges(), journal.dropped)
@@ -165,13 +165,13 @@ class Commands:
         return await asyncio.to_thread(lambda: merged([archived, *(check() for check in checkers)]))
 
     async def har_of_all(self) -> dict[str, Any]:
-        from mockserver.traffic.har_writer import har_of
+        from mockserver.traffic.har.writer import har_of
 
         journals, archive = all_journals(self.sandboxes), self.sandboxes.archive
         dropped = sum(journal.dropped for journal in journals) + (archive.dropped if archive else 0)
         return har_of([exchange for journal in journals for exchange in journal.exchanges()], dropped)
 
-    async def start_over(self, name: str, recipe: Recipe) -> dict[str, Any]:
+    async def start_over(self, name: str, recipe: SandboxSpec) -> dict[str, Any]:
         """Forget every sandbox and all traffic, and make one that also takes the requests without a suffix.
 
         Its dialect holds for the sandboxes that follow.

@@ -17,19 +17,19 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
 from mockserver import __version__
-from mockserver.api.intake import Intake
+from mockserver.api.body import BodyReader
 from mockserver.contract.json_text import BadJSON, parse_json
-from mockserver.control.commands import Commands, recipe_from
-from mockserver.control.errors import ControlError
+from mockserver.control.commands import Commands, spec_from
 from mockserver.control.guard import Guard
-from mockserver.control.sandbox import DEFAULT
+from mockserver.sandboxes.errors import ControlError
+from mockserver.sandboxes.sandbox import DEFAULT
 from mockserver.scenario.problems import ScenarioError
 from mockserver.scenario.schema import SCHEMA_FILE
 from mockserver.simulation.refusal import Refusal
 from mockserver.text import shorten, show
 from mockserver.traffic.formats import as_json
 
-_INSPECTOR = Path(__file__).with_name("inspector")
+_INSPECTOR = Path(__file__).parent.with_name("inspector")
 _WAIT_SECONDS = 10
 _SMALL_BODY = 1024  # read sooner than it is handed to a thread
 _HEADERS = {
@@ -42,7 +42,7 @@ _HEADERS = {
 
 class ControlApi:
     def __init__(self, commands: Commands, guard: Guard) -> None:
-        self._commands, self._guard, self._intake = commands, guard, Intake()
+        self._commands, self._guard, self._body_reader = commands, guard, BodyReader()
         sandbox = "/sandboxes/{name}"
         table: list[tuple[str, str, Callable[[Request], Awaitable[Any]]]] = [
             ("/health", "GET", self._health),
@@ -87,7 +87,7 @@ class ControlApi:
 
     async def _body(self, request: Request, convert: Callable[[Any], Any] = lambda body: body) -> Any:
         try:
-            content = await self._intake.read(dict(request.headers), request.receive) or b"{}"
+            content = await self._body_reader.read(dict(request.headers), request.receive) or b"{}"
             if len(content) <= _SMALL_BODY:
                 return convert(parse_json(content))
             return await asyncio.to_thread(lambda: convert(parse_json(content)))
@@ -118,7 +118,7 @@ class ControlApi:
     async def _sandbox(self, request: Request) -> Any:
         name = _name(request)
         if request.method == "PUT":
-            return await self._commands.put(name, await self._body(request, recipe_from))
+            return await self._commands.put(name, await self._body(request, spec_from))
         if request.method == "DELETE":
             await self._commands.delete(name)
             return {"deleted": name}
@@ -141,7 +141,7 @@ class ControlApi:
     async def _requests(self, request: Request) -> Any:
         name = _name(request)
         if count := _count(request, "wait_for"):
-            await self._commands.wait_for_requests(name, count, _WAIT_SECONDS, request.state.link)
+            await self._commands.wait_for_requests(name, count, _WAIT_SECONDS, request.state.connection)
         requests, dropped = await self._commands.requests(name, _count(request, "last"), _count(request, "body_limit"))
         return {"requests": requests, "dropped": dropped}
 

@@ -7,7 +7,7 @@ from mockserver.api.events import event_data
 from mockserver.api.results import error_text, result
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.moments import SECOND, format_moment
-from mockserver.control.sandbox import Sandbox
+from mockserver.sandboxes.sandbox import Sandbox
 from mockserver.scenario.model import Write
 from mockserver.simulation.run import Run
 
@@ -22,7 +22,7 @@ def sandbox_summary(sandbox: Sandbox) -> dict[str, Any]:
         "speed": simulation.clock.speed,
         "now": format_moment(simulation.clock.now, "Z"),
         "requests": sandbox.journal.total,
-        "open_requests": len(sandbox.links),
+        "open_requests": len(sandbox.connections),
         "runs": simulation.runs_started,
         "credits_spent": sum(graph.account.spent for graph in simulation.world.graphs.values()) / 100,
     }
@@ -54,7 +54,7 @@ def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
 
 
 def run_summary(run: Run) -> dict[str, Any]:
-    order = run.order
+    order = run.spec
     return {
         "operation_id": run.id,
         "status": run.state.value,
@@ -65,7 +65,7 @@ def run_summary(run: Run) -> dict[str, Any]:
         "user_id": order.user_id,
         "rule": order.rule,
         "created_at": format_moment(run.created, "Z"),
-        "credits": run.cents / 100,
+        "credits": run.centicredits / 100,
         "max_credits": None if order.ceiling is None else order.ceiling / 100,
         "stopped_by": run.stopped_by,
         "hold": run.hold,
@@ -82,7 +82,7 @@ def run_state(run: Run, dialect: Dialect) -> dict[str, Any]:
             {
                 "tool": call.tool,
                 "is_write": isinstance(call, Write),
-                "credits": call.cents / 100,
+                "credits": call.centicredits / 100,
                 "seconds": call.takes / SECOND,
                 "is_done": index < len(run.calls),
             }

@@ -24,7 +24,7 @@ class Call:
 
     takes: int
     tokens: Tokens
-    cents: int
+    centicredits: int
     tool: str | None = None
 
 
@@ -128,7 +128,7 @@ class Graph:
     name: str
     tier: str
     extensions: tuple[str, ...]
-    cents: int
+    centicredits: int
     roles: Mapping[str, str]
     generate: int
     entries: AuditEntries

@@ -20,7 +20,7 @@ from mockserver.scenario.model import (
     Tokens,
     Write,
 )
-from mockserver.scenario.pricing import price, to_cents, tokens_worth
+from mockserver.scenario.pricing import price, to_centicredits, tokens_worth
 
 OPERATOR_ALIASES = {"cypher": "analyst"}
 # JSON Schema takes 429.0 for an integer.
@@ -71,9 +71,9 @@ def _cost(data: dict[str, Any]) -> tuple[int, Tokens, int]:
     if "tokens" in data:
         tokens = Tokens(**{kind: int(count) for kind, count in data["tokens"].items()})
     else:
-        tokens = tokens_worth(to_cents(data["credits"])) if "credits" in data else _USUAL_TOKENS
-    cents = to_cents(data["credits"]) if "credits" in data else price(tokens)
-    return parse_duration(data.get("takes", 1)), tokens, cents
+        tokens = tokens_worth(to_centicredits(data["credits"])) if "credits" in data else _USUAL_TOKENS
+    centicredits = to_centicredits(data["credits"]) if "credits" in data else price(tokens)
+    return parse_duration(data.get("takes", 1)), tokens, centicredits
 
 
 def _step(data: dict[str, Any]) -> Step:

@@ -6,11 +6,11 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from mockserver.control.app import build_app
+from mockserver.app import build_app
 from mockserver.control.commands import Commands
-from mockserver.control.gateway import Observer
 from mockserver.control.guard import Guard
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.gateway import Observer
+from mockserver.sandboxes.registry import Sandboxes
 from mockserver.server.listener import Listener
 from mockserver.server.sockets import listen
 

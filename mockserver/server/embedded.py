@@ -8,15 +8,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from mockserver.api.link import Link
+from mockserver.api.connection import Connection
 from mockserver.contract.operations import operations
 from mockserver.control.commands import Commands
-from mockserver.control.errors import ControlError
-from mockserver.control.sandbox import DEFAULT, Recipe, with_suffix
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.errors import ControlError
+from mockserver.sandboxes.registry import Sandboxes
+from mockserver.sandboxes.sandbox import DEFAULT, SandboxSpec, with_suffix
 from mockserver.scenario.loader import ScenarioSpec
+from mockserver.scenario.merge import Overrides
 from mockserver.scenario.model import Speed
-from mockserver.scenario.stack import Overrides
 from mockserver.server.background import Background
 from mockserver.server.expectations import Expectations
 from mockserver.text import did_you_mean, show
@@ -166,7 +166,7 @@ class MockServer:
         self._server.call(self._commands.delete(self.name))
 
     def advance(self, duration: str | float | timedelta) -> datetime:
-        """Move the simulated clock, and every run with it. Returns the new time."""
+        """RequestSummary the simulated clock, and every run with it. Returns the new time."""
         amount = duration.total_seconds() if isinstance(duration, timedelta) else duration
         return datetime.fromisoformat(self._server.call(self._commands.advance(self.name, {"advance": amount}))["now"])
 
@@ -200,7 +200,7 @@ class MockServer:
 
     def wait_for_requests(self, count: int, timeout: float = 10) -> None:
         """Block until the sandbox has had this many requests, answered or not."""
-        self._server.call(self._commands.wait_for_requests(self.name, count, timeout, Link(lambda: None)))
+        self._server.call(self._commands.wait_for_requests(self.name, count, timeout, Connection(lambda: None)))
 
     def findings(self) -> list[Finding]:
         return self._server.call(self._commands.report(self.name)).findings
@@ -221,6 +221,6 @@ class MockServer:
             raise AssertionError(complaint)
 
 
-def _recipe(scenario: ScenarioSpec, overrides: Overrides) -> Recipe:
+def _recipe(scenario: ScenarioSpec, overrides: Overrides) -> SandboxSpec:
     overrides.check()
-    return Recipe(scenario, overrides, reads_paths=True)
+    return SandboxSpec(scenario, overrides, reads_paths=True)

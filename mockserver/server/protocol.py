@@ -1,4 +1,4 @@
-"""Uvicorn's HTTP protocol, with a Link for handlers and limits on what a client can tie up."""
+"""Uvicorn's HTTP protocol, with a Connection for handlers and limits on what a client can tie up."""
 
 import asyncio
 import math
@@ -9,7 +9,7 @@ from typing import Any
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from mockserver import limits
-from mockserver.api.link import Link
+from mockserver.api.connection import Connection
 from mockserver.contract.exchange import RawHeaders
 
 # Java's HttpClient offers this upgrade with every request, and httptools then skips the body.
@@ -20,8 +20,8 @@ _HEAD_END = re.compile(rb"\r?\n\r?\n")
 class LinkedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._link = Link(self._cut, self._send_whole)
-        self.app_state = {"link": self._link}
+        self._connection = Connection(self._cut, self._send_whole)
+        self.app_state = {"connection": self._connection}
         self._running: RequestResponseCycle | None = None
         self._head_bytes: int | None = 0  # None while a body is being read
         self._request_due = time.monotonic() + limits.STALL_SECONDS
@@ -50,7 +50,7 @@ class LinkedProtocol(HttpToolsProtocol):
         if self._running is not None and not self._running.response_complete:
             self._running.disconnected = True
             self._running.message_event.set()
-        self._link.lost()
+        self._connection.lost()
 
     def _send_whole(self, status: int, headers: RawHeaders, body: bytes) -> bool:
         cycle = self._running

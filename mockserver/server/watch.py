@@ -6,7 +6,7 @@ from pathlib import Path
 
 from watchfiles import awatch
 
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.registry import Sandboxes
 
 _QUIET_MILLISECONDS = 500
 

@@ -1,4 +1,4 @@
-"""Turns a request for a run into an order: operator, rule, gates, mode and ceiling."""
+"""Turns a request for a run into a RunSpec: operator, rule, gates, mode and ceiling."""
 
 import hashlib
 from collections.abc import Mapping
@@ -7,13 +7,13 @@ from decimal import ROUND_CEILING
 from typing import Any
 
 from mockserver.scenario.model import Fail, RunRule, Scenario
-from mockserver.scenario.pricing import to_cents
+from mockserver.scenario.pricing import to_centicredits
 from mockserver.simulation.made_up import made_up_script
 from mockserver.simulation.operators import AUTHOR, MAPPING, OPERATORS, Operator, find_operator
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.routing import route, scores
 from mockserver.simulation.rulebook import Miss, Rulebook
-from mockserver.simulation.run import Order
+from mockserver.simulation.run import RunSpec
 from mockserver.simulation.world import LiveGraph
 from mockserver.text import shorten
 
@@ -24,7 +24,7 @@ def asked_mode(body: Mapping[str, Any]) -> str:
 
 def admit(
     scenario: Scenario, rulebook: Rulebook, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any]
-) -> tuple[Order, RunRule | Miss | None]:
+) -> tuple[RunSpec, RunRule | Miss | None]:
     """`body` is a valid request, and `named` the operator in its path. Raises the service's refusals."""
     dialect, message, mode = scenario.dialect, body["message"], asked_mode(body)
     if named is None and dialect.reads_operator_type:
@@ -54,7 +54,7 @@ def admit(
             ceiling = None
         if dialect.mapping_needs_id and "mapping_id" not in context:
             script = replace(script, steps=(Fail(None, "KeyError"),))
-    order = Order(
+    spec = RunSpec(
         user_id=user_id,
         graph=graph,
         operator=operator,
@@ -68,7 +68,7 @@ def admit(
         uses_rag=body.get("enable_rag", True),
         recorded_id=rule.operation_id if rule else None,
     )
-    return order, match
+    return spec, match
 
 
 def _pass_gates(operator: Operator, mode: str, user_id: str, graph: LiveGraph) -> None:
@@ -96,5 +96,5 @@ def _ceiling(requested: object, in_context: object, scripted: object, operator: 
     for credits in (requested, in_context, scripted, operator.default_ceiling):
         if isinstance(credits, (int, float)) and not isinstance(credits, bool) and credits > 0:
             # Costs are whole hundredths, so rounding up changes no comparison.
-            return to_cents(credits, ROUND_CEILING)
+            return to_centicredits(credits, ROUND_CEILING)
     return None

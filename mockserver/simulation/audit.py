@@ -7,15 +7,15 @@ from functools import cached_property
 
 from mockserver.contract.moments import format_moment, parse_moment
 from mockserver.scenario.model import Graph, Scenario
-from mockserver.simulation.audit_entries import Entry, Key, Query, Shelf
-from mockserver.simulation.audit_filler import Writer, scripted_shelf
+from mockserver.simulation.audit_entries import Entry, EntryIndex, Key, Query
+from mockserver.simulation.audit_filler import Writer, scripted_entries
 from mockserver.simulation.audit_history import History, shared_history
 from mockserver.simulation.refusal import Refusal
 
 
 class AuditLog:
     def __init__(self, graph: Graph, scenario: Scenario, start: int) -> None:
-        self.written = Shelf()
+        self.written = EntryIndex()
         key = f"{scenario.seed}/{graph.id}"
         writers = tuple(
             Writer(user_id, next((key[:8] for key in scenario.users[user_id].api_keys), None))
@@ -23,16 +23,16 @@ class AuditLog:
             if role != "viewer"
         ) or (Writer(None, None),)
         self._history_plan = (key, graph.generate, start, writers, scenario.dialect.has_pending_history)
-        self._scripted = scripted_shelf(key, graph.entries, start, writers) if graph.entries.fields else Shelf()
+        self._scripted = scripted_entries(key, graph.entries, start, writers) if graph.entries.fields else EntryIndex()
 
     @cached_property
-    def _history(self) -> History | Shelf:
-        return shared_history(*self._history_plan) if self._history_plan[1] else Shelf()
+    def _history(self) -> History | EntryIndex:
+        return shared_history(*self._history_plan) if self._history_plan[1] else EntryIndex()
 
     def copy(self) -> "AuditLog":
         """The same past, without the runs' writes."""
         twin = copy(self)
-        twin.written = Shelf()
+        twin.written = EntryIndex()
         return twin
 
     def page(

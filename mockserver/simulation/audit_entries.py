@@ -48,7 +48,7 @@ def passes(entry: Entry, filters: Mapping[str, str]) -> bool:
     return all(getattr(entry, name) == value for name, value in filters.items())
 
 
-class Shelf:
+class EntryIndex:
     """Entries oldest first, in one list for each filter that a query can bring."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:

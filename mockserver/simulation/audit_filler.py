@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from mockserver.contract.moments import SECOND, parse_moment
 from mockserver.scenario.model import AuditEntries
-from mockserver.simulation.audit_entries import Entry, Shelf, make_entry
+from mockserver.simulation.audit_entries import Entry, EntryIndex, make_entry
 from mockserver.simulation.ids import noise, ulid, uuid4
 from mockserver.simulation.operators import MAPPING_TOOL, object_prefix
 
@@ -50,7 +50,7 @@ def fill(key: str, at: int, writer: Writer, given: Mapping[str, Any]) -> Entry:
 
 
 @lru_cache(maxsize=16)
-def scripted_shelf(key: str, entries: AuditEntries, start: int, writers: tuple[Writer, ...]) -> Shelf:
+def scripted_entries(key: str, entries: AuditEntries, start: int, writers: tuple[Writer, ...]) -> EntryIndex:
     """A file's own entries. Those without a time lie a minute apart, the last one just before the start."""
     by_id = {writer.user_id: writer for writer in writers}
 
@@ -59,4 +59,4 @@ def scripted_shelf(key: str, entries: AuditEntries, start: int, writers: tuple[W
         user_id = given.get("user_id", writers[0].user_id)
         return fill(f"{key}/scripted/{index}", at, by_id.get(user_id, Writer(user_id, None)), given)
 
-    return Shelf(build(index, given) for index, given in enumerate(entries.fields))
+    return EntryIndex(build(index, given) for index, given in enumerate(entries.fields))

@@ -38,11 +38,11 @@ class Ledger:
 
     def charge(self, account: Account, at: int, user_id: str, call: Call) -> bool:
         """False, and nothing is charged, if the balance is too low."""
-        if call.cents > account.balance:
+        if call.centicredits > account.balance:
             return False
         if not account.charges:
             account.first_charged = at
-        account.spent += call.cents
+        account.spent += call.centicredits
         account.charges += 1
         account.last_charged = at
         self.recorded += 1

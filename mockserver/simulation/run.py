@@ -30,7 +30,7 @@ class Event(NamedTuple):
 
 
 @dataclass(slots=True)
-class Order:
+class RunSpec:
     """What was asked for, as the gates and the rules have settled it."""
 
     user_id: str
@@ -50,21 +50,32 @@ class Order:
 class Run:
     __slots__ = (
         *("_action", "_clock", "_deadline", "_due", "_ids", "_next_step", "_timer", "_world", "created_elapsed"),
-        *("calls", "cents", "created", "delivered", "ended_elapsed", "events", "failure", "hold", "id", "in_flight"),
-        *("on_change", "order", "polled", "released", "returned", "skipped", "started", "state", "step_limit"),
-        *("stopped_by", "streamed", "updated", "watchers", "writes", "_is_hurrying"),
+        *(
+            "calls",
+            "centicredits",
+            "created",
+            "delivered",
+            "ended_elapsed",
+            "events",
+            "failure",
+            "hold",
+            "id",
+            "in_flight",
+        ),
+        *("on_change", "spec", "polled", "released", "returned", "skipped", "started", "state", "step_limit"),
+        *("stopped_by", "streamed", "updated", "watchers", "writes", "_timers_suspended"),
     )
 
-    def __init__(self, order: Order, clock: Clock, ids: Ids, world: World, on_change: Callable[["Run"], None]) -> None:
-        self.order, self._clock, self._ids, self._world, self.on_change = order, clock, ids, world, on_change
+    def __init__(self, spec: RunSpec, clock: Clock, ids: Ids, world: World, on_change: Callable[["Run"], None]) -> None:
+        self.spec, self._clock, self._ids, self._world, self.on_change = spec, clock, ids, world, on_change
         self.created = self.updated = self.started = clock.now
         self.created_elapsed = self.ended_elapsed = clock.elapsed
-        self.id = order.recorded_id or ids.operation(self.created)
+        self.id = spec.recorded_id or ids.operation(self.created)
         self.state = State.PENDING
-        self.step_limit = order.operator.step_limit or MODES[order.mode].step_limit
+        self.step_limit = spec.operator.step_limit or MODES[spec.mode].step_limit
         self.events: list[Event] = []
         self.calls: list[Call] = []  # billed so far
-        self.cents = 0
+        self.centicredits = 0
         self.writes: list[dict[str, Any]] = []  # those that landed
         self.in_flight: Call | None = None
         self.hold: str | None = None
@@ -76,12 +87,12 @@ class Run:
         self.watchers: list[Callable[[], None]] = []
         self.streamed = self.polled = self.delivered = False
         self._next_step = 0
-        self._is_hurrying = False  # through several steps, which need no timers
+        self._timers_suspended = False  # through several steps, which need no timers
         self._timer: Timer | None = None
         self._deadline: int | None = None
         self._due: int | None
         self._action: Callable[[Run], None]
-        self._wait(order.script.queued, Run._pick_up)
+        self._wait(spec.script.queued, Run._pick_up)
 
     @property
     def age(self) -> int:
@@ -105,10 +116,10 @@ class Run:
         """At `instant`: go on until the run ends or is blocked, or for `within` of its own time."""
         if not self._clock.is_instant:
             return
-        before, self._is_hurrying = self.skipped, True
+        before, self._timers_suspended = self.skipped, True
         while self.take_step(None if within is None else within - (self.skipped - before)):
             pass
-        self._is_hurrying = False
+        self._timers_suspended = False
         self._arm()
 
     def cancel(self) -> None:
@@ -128,11 +139,11 @@ class Run:
         if self.state is not State.AWAITING_INPUT:
             raise Refusal(409, f"Operation is not waiting for input - current status is {self.state}")
         self._enter(State.RUNNING, "operation_resumed", answer)
-        self._wait(self.order.script.queued, Run._pick_up)
+        self._wait(self.spec.script.queued, Run._pick_up)
 
     def release(self, name: str | None) -> bool:
         """Let the run past a hold, or any, now or when it gets there. False if it has none ahead."""
-        ahead = {step.name for step in self.order.script.steps[self._next_step :] if isinstance(step, Hold)}
+        ahead = {step.name for step in self.spec.script.steps[self._next_step :] if isinstance(step, Hold)}
         names = {each for each in (*ahead, self.hold) if each and name in (None, each)} - self.released
         self.released |= names
         if self.hold in names:
@@ -160,7 +171,7 @@ class Run:
             self.stopped_by = CANCELLED
             self._return()
             return
-        steps = self.order.script.steps
+        steps = self.spec.script.steps
         while isinstance(step := steps[self._next_step] if self._next_step < len(steps) else None, Hold):
             self._next_step += 1
             if step.name not in self.released:
@@ -179,25 +190,25 @@ class Run:
             self._begin_call(step)
 
     def _begin_call(self, step: Call | None) -> None:
-        done, ceiling = len(self.calls), self.order.ceiling
+        done, ceiling = len(self.calls), self.spec.ceiling
         if done >= self.step_limit:
             self.stopped_by, step = STEP_LIMIT, None
-        elif done and ceiling is not None and self.cents >= ceiling:
+        elif done and ceiling is not None and self.centicredits >= ceiling:
             self.stopped_by, step = CEILING, None
         else:
             self._next_step += 1
             self._emit("operation_progress", done)
-        self.in_flight = step or self.order.script.answer_call
+        self.in_flight = step or self.spec.script.answer_call
         self._wait(self.in_flight.takes, Run._end_call)
 
     def _end_call(self) -> None:
-        call, self.in_flight, order = self.in_flight, None, self.order
+        call, self.in_flight, spec = self.in_flight, None, self.spec
         assert call is not None
-        if not self._world.ledger.charge(order.graph.account, self._clock.now, order.user_id, call):
+        if not self._world.ledger.charge(spec.graph.account, self._clock.now, spec.user_id, call):
             self._fail(Fail(None, "UnbilledAICallError"))
             return
         self.calls.append(call)
-        self.cents += call.cents
+        self.centicredits += call.centicredits
         if isinstance(call, Write):
             self._write(call)
         if call.tool is None:
@@ -207,7 +218,7 @@ class Run:
             self._proceed()
 
     def _write(self, write: Write) -> None:
-        now, order = self._clock.now, self.order
+        now, spec = self._clock.now, self.spec
         entry_id = self._ids.write(now)
         bits, operation = noise(entry_id), write.tool or ""
         objects = (f"{object_prefix(operation)}_{ulid(now, bits)}",) if write.objects is None else write.objects
@@ -219,16 +230,16 @@ class Run:
             "error_code": write.error,
             # The tool's own share of the step; the model call takes the rest.
             "duration_ms": min(write.takes // 10, 1500 + (bits >> 80) % 30_000) / 100,
-            "user_id": order.user_id,
+            "user_id": spec.user_id,
             "operation_id": self.id,
-            "operator_type": order.operator.type,
+            "operator_type": spec.operator.type,
             "arguments_fingerprint": fingerprint(write.arguments),
             "object_ids": () if write.error else objects[:MOST_OBJECTS],
         }
-        if order.recorded_id:
+        if spec.recorded_id:
             fields.update(write.entry)
             now = parse_moment(write.entry.get("occurred_at", "")) or now
-        self._world.record_write(order.graph, make_entry(now, fields))
+        self._world.record_write(spec.graph, make_entry(now, fields))
         if not write.error:
             first = objects[0] if objects else None
             self.writes.append({"operation": operation, "id": first, "name": write.arguments.get("name")})
@@ -271,7 +282,7 @@ class Run:
         self._arm()
 
     def _arm(self) -> None:
-        if self._is_hurrying:
+        if self._timers_suspended:
             return
         self._clock.cancel(self._timer)
         due, deadline = self._due, self._deadline

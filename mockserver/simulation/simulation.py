@@ -18,7 +18,7 @@ from mockserver.simulation.clock import Clock
 from mockserver.simulation.ids import Ids
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.rulebook import Miss, Rulebook
-from mockserver.simulation.run import Order, Run
+from mockserver.simulation.run import Run, RunSpec
 from mockserver.simulation.states import FINAL
 from mockserver.simulation.world import LiveGraph, World
 
@@ -71,8 +71,8 @@ class Simulation:
                 wake()
 
     def start(self, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any]) -> Started:
-        order, match = admit(self.scenario, self.rulebook, user_id, graph, named, body)
-        identity = _identity(order, body) if self.scenario.dialect.deduplicates else None
+        spec, match = admit(self.scenario, self.rulebook, user_id, graph, named, body)
+        identity = _identity(spec, body) if self.scenario.dialect.deduplicates else None
         first = self.runs.get(self._recent.get(identity, "")) if identity else None
         if first and first.age < _DUPLICATE_WINDOW and not (first.delivered and self.clock.is_instant):
             return Started(first, True, None)
@@ -80,9 +80,9 @@ class Simulation:
             self.rulebook.use(match)
         if len(self.runs) >= limits.RUNS:
             self._drop_oldest_run()
-        if order.recorded_id in self.runs:
-            order.recorded_id = None
-        run = Run(order, self.clock, self.ids, self.world, self._track)
+        if spec.recorded_id in self.runs:
+            spec.recorded_id = None
+        run = Run(spec, self.clock, self.ids, self.world, self._track)
         self.runs[run.id] = self.unfinished[run.id] = run
         self._pending[run.id] = None
         self.runs_started += 1
@@ -102,7 +102,7 @@ class Simulation:
             )
         if run is None or self.clock.elapsed - run.created_elapsed >= _RETENTION:
             raise operation_not_found()
-        if run.order.user_id != user_id:
+        if run.spec.user_id != user_id:
             raise Refusal(403, "Access denied to operation.")
         return run
 
@@ -122,7 +122,7 @@ class Simulation:
 
     def after_graph_read(self, graph: LiveGraph) -> None:
         """Step the graph's runs that have no stream open and were not polled since the last such read."""
-        for run in [run for run in self.unfinished.values() if run.order.graph is graph]:
+        for run in [run for run in self.unfinished.values() if run.spec.graph is graph]:
             if not run.polled and not run.watchers:
                 run.take_step()
             run.polled = False
@@ -131,7 +131,7 @@ class Simulation:
         return [run.id for run in list(self.unfinished.values()) if run.release(hold)]
 
     @property
-    def weight(self) -> int:
+    def estimated_bytes(self) -> int:
         return (
             len(self.runs) * _RUN_WEIGHT
             + sum(self._input_bytes.values())
@@ -139,7 +139,7 @@ class Simulation:
             + len(self.world.writes) * _WRITE_WEIGHT
         )
 
-    def shed(self) -> None:
+    def evict_oldest(self) -> None:
         """Drop the oldest tenth of all that piles up."""
         transactions = self.world.ledger.transactions
         for pile, drop in (
@@ -170,11 +170,11 @@ def _start_of(scenario: Scenario) -> int:
     return time.time_ns() // 1000 if scenario.start is None else scenario.start
 
 
-def _identity(order: Order, body: Mapping[str, Any]) -> bytes:
+def _identity(spec: RunSpec, body: Mapping[str, Any]) -> bytes:
     context = body.get("context") or {}
     if body.get("max_credits") is not None:
         context = {**context, "max_credits": float(body["max_credits"])}
     history = [(turn["role"], turn["content"]) for turn in body.get("history", ())]
-    asked = (order.user_id, order.graph.spec.id, order.operator.type, order.mode, order.uses_rag)
+    asked = (spec.user_id, spec.graph.spec.id, spec.operator.type, spec.mode, spec.uses_rag)
     parts = (asked, body["message"], history, body.get("thread_id"), context)
     return hashlib.blake2b(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS), digest_size=16).digest()

@@ -41,7 +41,7 @@ class World:
         for spec in scenario.graphs.values():
             graph = earlier.get(spec.id)
             if graph is None or not _same(graph.spec, spec):
-                graph = LiveGraph(spec, Account(spec.cents), AuditLog(spec, scenario, self.start))
+                graph = LiveGraph(spec, Account(spec.centicredits), AuditLog(spec, scenario, self.start))
             self.graphs[spec.id] = graph
 
     def find(self, graph_id: str) -> LiveGraph | None:
@@ -53,7 +53,7 @@ class World:
             raise Refusal(400, advice, {"X-Mock-Error": advice})
         self._unlisted += 1
         spec = replace(self._fallback, id=graph_id, name=graph_id)
-        self.graphs[graph_id] = LiveGraph(spec, Account(spec.cents), self.graphs[self._fallback.id].audit.copy())
+        self.graphs[graph_id] = LiveGraph(spec, Account(spec.centicredits), self.graphs[self._fallback.id].audit.copy())
         return self.graphs[graph_id]
 
     def record_write(self, graph: LiveGraph, entry: Entry) -> None:

@@ -6,7 +6,7 @@ from copy import copy
 
 from mockserver import limits
 from mockserver.contract.exchange import Exchange
-from mockserver.traffic.report import Report, Tally
+from mockserver.traffic.report import Report, ReportBuilder
 from mockserver.traffic.verdicts import Verdict, judge
 
 # Rough bytes held by an exchange beside its bodies, and by each request header beside its text.
@@ -14,12 +14,12 @@ _EXCHANGE_WEIGHT, _HEADER_WEIGHT = 1600, 150
 
 
 class Entry:
-    __slots__ = ("dialect", "exchange", "verdict", "weight")
+    __slots__ = ("dialect", "estimated_bytes", "exchange", "verdict")
 
     def __init__(self, exchange: Exchange, dialect: str | None) -> None:
         self.exchange, self.dialect = exchange, dialect
         self.verdict: Verdict | None = None
-        self.weight = 0
+        self.estimated_bytes = 0
 
 
 class Journal:
@@ -27,9 +27,9 @@ class Journal:
         """The replies of our own server are not checked as they are dropped: that would cost more than serving them."""
         self.entries: deque[Entry] = deque()
         self.dropped = 0
-        self.weight = 0
+        self.estimated_bytes = 0
         self._trusts_replies = trusts_replies
-        self._dropped_tally: Tally | None = None
+        self._dropped_report: ReportBuilder | None = None
 
     @property
     def total(self) -> int:
@@ -47,7 +47,7 @@ class Journal:
         exchange.is_open = False
         if exchange.number > self.dropped:
             headers = exchange.headers
-            entry.weight = (
+            entry.estimated_bytes = (
                 _EXCHANGE_WEIGHT
                 + 3 * len(exchange.target)
                 + _HEADER_WEIGHT * (len(headers) + len(exchange.query))
@@ -56,22 +56,22 @@ class Journal:
                 + (sum(map(len, exchange.miss["reasons"])) if exchange.miss else 0)
                 + sum(map(len, exchange.chunks or ()))
             )
-            self.weight += entry.weight
+            self.estimated_bytes += entry.estimated_bytes
         while len(self.entries) > limits.JOURNAL_ENTRIES:
             self.drop_oldest()
 
     def drop_oldest(self) -> None:
         entry = self.entries.popleft()
         self.dropped += 1
-        self.weight -= entry.weight
-        self._dropped_tally = self._dropped_tally or Tally()
-        self._dropped_tally.take(
+        self.estimated_bytes -= entry.estimated_bytes
+        self._dropped_report = self._dropped_report or ReportBuilder()
+        self._dropped_report.take(
             entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
         )
 
     def checker(self) -> Callable[[], Report]:
         """A function that checks the journal as it is now, and that may run in another thread."""
-        tally = self._dropped_tally.copy() if self._dropped_tally else Tally()
+        builder = self._dropped_report.copy() if self._dropped_report else ReportBuilder()
         entries = [(entry, _frozen(entry.exchange)) for entry in self.entries]
 
         def check() -> Report:
@@ -79,8 +79,8 @@ class Journal:
                 verdict = entry.verdict or judge(exchange, entry.dialect)
                 if not exchange.is_open:
                     entry.verdict = verdict
-                tally.take(verdict)
-            return tally.report()
+                builder.take(verdict)
+            return builder.report()
 
         return check
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from mockserver import limits
 from mockserver.traffic.conduct import Conduct
 from mockserver.traffic.findings import Finding
-from mockserver.traffic.moves import Move
+from mockserver.traffic.summaries import RequestSummary
 from mockserver.traffic.verdicts import Verdict
 
 _INDEX = re.compile(r"/\d+(?=/|$)")
@@ -33,13 +33,13 @@ class Report:
     def passes(self, strict: bool) -> bool:
         return self.counts["checked"] > 0 and not self.failing(strict)
 
-    def note(self, finding: Finding, move: Move) -> None:
-        group = self._groups.get(_key(finding, move.operation.label))
+    def note(self, finding: Finding, summary: RequestSummary) -> None:
+        group = self._groups.get(_key(finding, summary.operation.label))
         if group is None:
-            place = {"operation": move.operation.label, "request": move.label, "sandbox": move.sandbox}
-            self._add(replace(finding, exchanges=[move.number], **place))  # type: ignore[arg-type]
+            place = {"operation": summary.operation.label, "request": summary.label, "sandbox": summary.sandbox}
+            self._add(replace(finding, exchanges=[summary.number], **place))  # type: ignore[arg-type]
         else:
-            _count_in(group, 1, [move.number])
+            _count_in(group, 1, [summary.number])
 
     def merge(self, other: "Report") -> None:
         self.counts.update(other.counts)
@@ -82,31 +82,31 @@ def merged(reports: Iterable[Report]) -> Report:
     return whole
 
 
-class Tally:
+class ReportBuilder:
     """Takes one client session's verdicts, in the order in which the requests began."""
 
     def __init__(self) -> None:
         self._report = Report()
         self._conduct = Conduct()
 
-    def copy(self) -> "Tally":
-        twin = Tally()
+    def copy(self) -> "ReportBuilder":
+        twin = ReportBuilder()
         twin._report, twin._conduct = merged([self._report]), self._conduct.copy()
         return twin
 
     def take(self, verdict: Verdict) -> None:
-        report, move = self._report, verdict.move
-        report.counts["checked" if move else "skipped"] += 1
-        if move is None:
+        report, summary = self._report, verdict.summary
+        report.counts["checked" if summary else "skipped"] += 1
+        if summary is None:
             return
         for finding in verdict.findings:
-            report.note(finding, move)
+            report.note(finding, summary)
         if verdict.is_near_miss:
             return
         if verdict.is_aborted or verdict.is_incomplete:
             report.counts["aborted" if verdict.is_aborted else "not_captured"] += 1
-        report.coverage[move.operation.id, move.status] += 1
-        for finding, culprit in self._conduct.take(move):
+        report.coverage[summary.operation.id, summary.status] += 1
+        for finding, culprit in self._conduct.take(summary):
             report.note(finding, culprit)
 
     def report(self) -> Report:

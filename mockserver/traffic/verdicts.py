@@ -8,12 +8,12 @@ from mockserver.contract.near_misses import near_miss
 from mockserver.contract.operations import Operation
 from mockserver.contract.validation import Validated, validate_request
 from mockserver.traffic.findings import Finding
-from mockserver.traffic.moves import Move, move_of
 from mockserver.traffic.request_checks import check_request
+from mockserver.traffic.summaries import RequestSummary, summary_of
 
 
 class Verdict(NamedTuple):
-    move: Move | None = None  # None: skipped
+    summary: RequestSummary | None = None  # None: skipped
     findings: tuple[Finding, ...] = ()
     is_near_miss: bool = False
     is_aborted: bool = False
@@ -34,7 +34,7 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
         if miss is None or 200 <= exchange.status < 300:
             return SKIPPED
         finding = Finding("unknown-route", "There is no such route", miss.remedy, "path", kind=miss.remedy)
-        return Verdict(move_of(exchange, miss.operation), (finding,), is_near_miss=True)
+        return Verdict(summary_of(exchange, miss.operation), (finding,), is_near_miss=True)
 
     validated = _validated(exchange, operation)
     findings = check_request(exchange, operation, validated)
@@ -45,7 +45,7 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
     is_aborted = exchange.status == 0 and not exchange.is_open
     lacks_body = operation.body is not None and exchange.body is None and exchange.status != 413
     is_incomplete = not is_aborted and (lacks_body or exchange.chunks is None)
-    return Verdict(move_of(exchange, operation, validated.body), tuple(findings), False, is_aborted, is_incomplete)
+    return Verdict(summary_of(exchange, operation, validated.body), tuple(findings), False, is_aborted, is_incomplete)
 
 
 def _validated(exchange: Exchange, operation: Operation) -> Validated:

@@ -5,7 +5,7 @@ import asyncio
 from mockserver.simulation.clock import Clock
 
 
-class Pacer:
+class ClockDriver:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._timer: asyncio.Handle | None = None

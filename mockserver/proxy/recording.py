@@ -12,10 +12,10 @@ from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import json_object
 from mockserver.contract.moments import format_moment, parse_moment
 from mockserver.contract.operations import RUN_OPERATIONS
+from mockserver.proxy.recorded_run import RecordedRun
 from mockserver.scenario.schema import fits_schema
 from mockserver.simulation.audit_entries import FIELDS
 from mockserver.traffic.masking import scrub, secrets_of
-from mockserver.traffic.recorded_run import RecordedRun
 from mockserver.traffic.sse import read_events
 
 # What a reply of another shape than the contract's raises on its way through here.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mockserver.api.outlet import Outlet, Reply
+from mockserver.api.writer import Reply, ResponseWriter
 from mockserver.contract.json_text import compact_json
 from mockserver.scenario.model import Fault, User
 from mockserver.simulation.run import Run
@@ -13,11 +13,11 @@ from mockserver.simulation.world import LiveGraph
 
 
 @dataclass(slots=True)
-class Visit:
+class RequestContext:
     """A request that has passed auth and validation."""
 
     simulation: Simulation
-    outlet: Outlet
+    writer: ResponseWriter
     user: User
     graph: LiveGraph  # on the routes whose auth opens one
     path: Mapping[str, str]
@@ -28,7 +28,7 @@ class Visit:
 
     def find_run(self) -> Run:
         run = self.simulation.find(self.path["operation_id"], self.user.id)
-        self.outlet.exchange.run_id = run.id
+        self.writer.exchange.run_id = run.id
         return run
 
 

@@ -6,13 +6,13 @@ from typing import cast
 
 from mockserver.api import credit_routes, graph_routes, run_routes
 from mockserver.api.auth import GRAPH_AUTH_ROUTES, authenticate, open_graph
+from mockserver.api.clock_driver import ClockDriver
+from mockserver.api.context import RequestContext
 from mockserver.api.cors import cors_headers
 from mockserver.api.errors import Invalid, no_route, refusal_reply, transactions_failure
 from mockserver.api.faults import Crash, FaultTable, gateway_page, injected_refusal
-from mockserver.api.outlet import SECURITY_HEADERS, Outlet, Reply, raw_headers
-from mockserver.api.pacer import Pacer
 from mockserver.api.stream import Stream
-from mockserver.api.visit import Visit
+from mockserver.api.writer import SECURITY_HEADERS, Reply, ResponseWriter, raw_headers
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.operations import Operation
 from mockserver.contract.validation import validate_request
@@ -23,7 +23,7 @@ from mockserver.simulation.simulation import Simulation
 from mockserver.simulation.world import LiveGraph
 
 # By operation: its name in faults and rate limits, and its handler.
-_ROUTES: dict[str, tuple[str | None, Callable[[Visit], Awaitable[Reply]] | None]] = {
+_ROUTES: dict[str, tuple[str | None, Callable[[RequestContext], Awaitable[Reply]] | None]] = {
     "autoSelectOperator": ("run", run_routes.start_run),
     "executeSpecificOperator": ("run", run_routes.start_run),
     "listOperators": ("operators", graph_routes.list_operators),
@@ -45,7 +45,7 @@ class Service:
     def __init__(self, scenario: Scenario, lenient: bool) -> None:
         self.simulation = Simulation(scenario)
         self.faults = FaultTable(scenario.faults, scenario.seed)
-        self.pacer = Pacer(self.simulation.clock)
+        self.clock_driver = ClockDriver(self.simulation.clock)
         self._lenient = lenient
         self._limiter = RateLimiter(self.simulation.clock)
         self._open_streams: Counter[str] = Counter()
@@ -53,38 +53,38 @@ class Service:
     def adopt(self, scenario: Scenario) -> None:
         self.simulation.adopt(scenario)
         self.faults.load(scenario.faults, scenario.seed)
-        self.pacer.nudge()
+        self.clock_driver.nudge()
 
     def catch_up(self) -> None:
         """Call before anything reads or changes the simulation."""
         self.simulation.clock.catch_up()
-        self.pacer.nudge()
+        self.clock_driver.nudge()
 
-    def begin(self, outlet: Outlet) -> str:
+    def begin(self, writer: ResponseWriter) -> str:
         """Give the reply its common headers, and return the request's id."""
         request_id = self.simulation.ids.request()
-        outlet.headers = [(b"x-request-id", request_id.encode()), *SECURITY_HEADERS]
-        self.allow_origin(outlet)
+        writer.headers = [(b"x-request-id", request_id.encode()), *SECURITY_HEADERS]
+        self.allow_origin(writer)
         return request_id
 
-    def allow_origin(self, outlet: Outlet) -> None:
-        if origin := outlet.exchange.headers.get("origin"):
-            outlet.headers += cors_headers(origin, self.simulation.scenario.dialect)
+    def allow_origin(self, writer: ResponseWriter) -> None:
+        if origin := writer.exchange.headers.get("origin"):
+            writer.headers += cors_headers(origin, self.simulation.scenario.dialect)
 
-    async def answer(self, outlet: Outlet) -> None:
-        exchange, link, operation = outlet.exchange, outlet.link, outlet.exchange.operation
-        request_id = self.begin(outlet)
+    async def answer(self, writer: ResponseWriter) -> None:
+        exchange, connection, operation = writer.exchange, writer.connection, writer.exchange.operation
+        request_id = self.begin(writer)
         stub = None if operation else self._find_stub(exchange)
         if operation is None and stub is None:
-            await outlet.reply(refusal_reply(no_route(exchange), exchange, request_id))
+            await writer.reply(refusal_reply(no_route(exchange), exchange, request_id))
             return
         exchange.is_stub = stub is not None
         route = _ROUTES[operation.id][0] if operation else None
         fault = self.faults.pick(route, not (operation and operation.is_public))
         if fault and fault.delay:
             exchange.fault = "delay"
-            await link.sleep(fault.delay / 1e6)
-            if link.gone:
+            await connection.sleep(fault.delay / 1e6)
+            if connection.gone:
                 return
         self.catch_up()
         # A fault that counts events belongs to the stream, and does nothing to a refusal.
@@ -92,13 +92,13 @@ class Service:
         do = None if fault is None or on_frames else fault.do
         exchange.fault = do or exchange.fault
         if do in ("drop", "hang"):
-            await (link.cut() if do == "drop" else link.hang())
+            await (connection.cut() if do == "drop" else connection.hang())
             return
 
-        visit = None
+        request = None
         try:
             if fault and do == "html":
-                outlet.headers, reply = [], gateway_page(fault)
+                writer.headers, reply = [], gateway_page(fault)
             elif fault and fault.status:
                 exchange.fault = str(fault.status)
                 raise injected_refusal(fault, route, exchange, self.simulation)
@@ -107,27 +107,27 @@ class Service:
             elif operation is None or operation.is_public:
                 reply = graph_routes.service_status(self.simulation.clock.now)
             else:
-                visit = self._admit(outlet, operation, route, fault if on_frames else None)
+                request = self._admit(writer, operation, route, fault if on_frames else None)
                 if handler := _ROUTES[operation.id][1]:
-                    reply = await handler(visit)
+                    reply = await handler(request)
                 elif do == "lose_reply":
-                    visit.find_run().take_steps()
+                    request.find_run().take_steps()
                 else:
-                    await Stream(visit, visit.find_run()).serve(self._open_streams, request_id)
+                    await Stream(request, request.find_run()).serve(self._open_streams, request_id)
                     return
         except Refusal as refusal:
             if isinstance(refusal, Crash):
-                outlet.headers = []
+                writer.headers = []
             reply = refusal_reply(refusal, exchange, request_id)
 
         if do == "lose_reply":
-            await link.cut()
+            await connection.cut()
         elif do == "garble":
-            await outlet.reply(reply._replace(body=reply.body[: len(reply.body) // 2]))
+            await writer.reply(reply._replace(body=reply.body[: len(reply.body) // 2]))
         else:
-            if visit and visit.delivers and not link.gone:
-                visit.delivers.delivered = True
-            await outlet.reply(reply)
+            if request and request.delivers and not connection.gone:
+                request.delivers.delivered = True
+            await writer.reply(reply)
 
     def _find_stub(self, exchange: Exchange) -> Stub | None:
         stubs = self.simulation.scenario.stubs
@@ -135,9 +135,11 @@ class Service:
             (stub for stub in stubs if stub.method == exchange.method and stub.path.fullmatch(exchange.path)), None
         )
 
-    def _admit(self, outlet: Outlet, operation: Operation, route: str | None, fault: Fault | None) -> Visit:
+    def _admit(
+        self, writer: ResponseWriter, operation: Operation, route: str | None, fault: Fault | None
+    ) -> RequestContext:
         """The service's order of checks: broken JSON, auth, rate limit, then the schema."""
-        exchange, simulation, scenario = outlet.exchange, self.simulation, self.simulation.scenario
+        exchange, simulation, scenario = writer.exchange, self.simulation, self.simulation.scenario
         path, credential = exchange.path_parameters, exchange.credential
         content_type = exchange.headers.get("content-type")
         checked = validate_request(operation, path, exchange.query, content_type, exchange.body, lenient=self._lenient)
@@ -153,13 +155,15 @@ class Service:
             by_key = credential is not None and credential.is_key
             caller = hash(credential.value.partition("~")[0]) if credential and by_key else user.id
             limit = limit_for(route, graph.spec if graph else None, by_key)
-            outlet.headers += raw_headers(self._limiter.admit(limit, caller))
+            writer.headers += raw_headers(self._limiter.admit(limit, caller))
         if refusals:
             only_dates = route == "credits" and all(each.type.startswith("datetime") for each in refusals)
             if only_dates and scenario.dialect.fails_on_bad_credit_date:
                 raise transactions_failure(simulation.clock.now)
             raise Invalid(refusals, scenario.dialect)
-        return Visit(simulation, outlet, user, cast(LiveGraph, graph), path, checked.query, checked.body, fault)
+        return RequestContext(
+            simulation, writer, user, cast(LiveGraph, graph), path, checked.query, checked.body, fault
+        )
 
 
 def _counts_events(fault: Fault) -> bool:

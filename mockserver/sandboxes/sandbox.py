@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from mockserver.api.link import Link
-from mockserver.api.service import Service
+from mockserver.api.connection import Connection
+from mockserver.api.pipeline import Service
 from mockserver.scenario.loader import ScenarioSpec
+from mockserver.scenario.merge import Overrides
 from mockserver.scenario.model import Graph, Scenario, User
-from mockserver.scenario.stack import Overrides
 from mockserver.traffic.journal import Journal
 
 DEFAULT = "default"
@@ -14,7 +14,7 @@ _RANKS = {"admin": 0, "member": 1, "viewer": 2}
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class SandboxSpec:
     """What a sandbox was made from, so that a reload can make it again."""
 
     spec: ScenarioSpec
@@ -32,22 +32,22 @@ class Access:
 
 
 class Sandbox:
-    def __init__(self, name: str, recipe: Recipe, scenario: Scenario, lenient: bool) -> None:
+    def __init__(self, name: str, recipe: SandboxSpec, scenario: Scenario, lenient: bool) -> None:
         self.name = name
         self.recipe = recipe
         self.service = Service(scenario, lenient)
         self.journal = Journal()
-        self.links: set[Link] = set()  # of the requests being answered
-        self.listeners: set[Link] = set()  # woken by each new request
+        self.connections: set[Connection] = set()  # of the requests being answered
+        self.listeners: set[Connection] = set()  # woken by each new request
 
     @property
     def scenario(self) -> Scenario:
         return self.service.simulation.scenario
 
     def close(self) -> None:
-        self.service.pacer.stop()
-        for link in list(self.links):
-            link.close()
+        self.service.clock_driver.stop()
+        for connection in list(self.connections):
+            connection.close()
 
     def access(self) -> Access:
         scenario = self.scenario

@@ -8,7 +8,7 @@ from mockserver.contract.dialects import DIALECTS
 from mockserver.contract.moments import parse_moment
 from mockserver.scenario.layer import Layer
 from mockserver.scenario.model import AuditEntries, Graph, Scenario, Speed, User
-from mockserver.scenario.pricing import to_cents
+from mockserver.scenario.pricing import to_centicredits
 from mockserver.scenario.problems import ScenarioError
 from mockserver.scenario.schema import check_definition
 from mockserver.scenario.source import Source
@@ -108,7 +108,7 @@ def _graph(data: dict[str, Any]) -> Graph:
         name=data.get("name", data["id"]),
         tier=data.get("tier", "ladybug-standard"),
         extensions=tuple(data.get("extensions", ())),
-        cents=to_cents(data.get("credits", 1_000_000)),
+        centicredits=to_centicredits(data.get("credits", 1_000_000)),
         roles={user: role for user, role in data.get("roles", {}).items() if role},
         generate=int(audit.get("generate", 0)),
         entries=audit.get("entries", _NO_ENTRIES),

@@ -4,9 +4,9 @@ from functools import cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mockserver.control.gateway import Gateway, Observer
 from mockserver.control.guard import Guard
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.gateway import Gateway, Observer
+from mockserver.sandboxes.registry import Sandboxes
 
 
 def build_app(sandboxes: Sandboxes, guard: Guard, observer: Observer | None = None) -> ASGIApp:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from starlette.types import Send
 
-from mockserver.api.link import Link
+from mockserver.api.connection import Connection
 from mockserver.contract.exchange import Exchange, RawHeaders
 
 JSON = b"application/json"
@@ -41,11 +41,11 @@ def raw_headers(headers: Mapping[str, str]) -> RawHeaders:
     ]
 
 
-class Outlet:
-    __slots__ = ("_send", "exchange", "headers", "link")
+class ResponseWriter:
+    __slots__ = ("_send", "connection", "exchange", "headers")
 
-    def __init__(self, exchange: Exchange, link: Link, send: Send) -> None:
-        self.exchange, self.link, self._send = exchange, link, send
+    def __init__(self, exchange: Exchange, connection: Connection, send: Send) -> None:
+        self.exchange, self.connection, self._send = exchange, connection, send
         self.headers: RawHeaders = []
 
     async def reply(self, reply: Reply, *, more: bool = False) -> None:
@@ -61,7 +61,7 @@ class Outlet:
     def _send_whole(self, reply: Reply, headers: RawHeaders) -> bool:
         # Taken before the write, as the client may send its next request the moment it has this reply.
         now = time.time()
-        if self.link.gone or not self.link.send_whole(reply.status, headers, reply.body):
+        if self.connection.gone or not self.connection.send_whole(reply.status, headers, reply.body):
             return False
         exchange = self.exchange
         exchange.status, exchange.reply_headers, exchange.ended = reply.status, headers, now
@@ -69,13 +69,13 @@ class Outlet:
         return True
 
     async def start(self, status: int, headers: RawHeaders) -> None:
-        if not self.link.gone:
+        if not self.connection.gone:
             headers = headers + self.headers
             self.exchange.status, self.exchange.reply_headers = status, headers
             await self._send({"type": "http.response.start", "status": status, "headers": headers})
 
     async def write(self, data: bytes, *, more: bool = True) -> None:
-        if self.link.gone:
+        if self.connection.gone:
             return
         if data and self.exchange.chunks is not None:
             self.exchange.chunks.append(data)

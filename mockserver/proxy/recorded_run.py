@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from mockserver.scenario.pricing import to_cents
+from mockserver.scenario.pricing import to_centicredits
 from mockserver.simulation.operators import OPERATORS, READ_TOOLS, Operator
 from mockserver.simulation.simulation import SYNC_WAIT
 
@@ -106,14 +106,14 @@ class RecordedRun:
         self, result: dict[str, Any], metadata: dict[str, Any], steps: list[dict[str, Any]], rule: dict[str, Any]
     ) -> dict[str, Any]:
         """Also shares the run's credits out among `steps`, so that the same ceiling bites at the same step."""
-        cents, count = to_cents(metadata.get("credits_consumed", 0)), len(steps)
+        centicredits, count = to_centicredits(metadata.get("credits_consumed", 0)), len(steps)
         asked = self.request.get("max_credits") or (self.request.get("context") or {}).get("max_credits")
-        ceiling = to_cents(asked, "ROUND_CEILING") if asked else None
-        shares = [cents // (count + 1)] * count
+        ceiling = to_centicredits(asked, "ROUND_CEILING") if asked else None
+        shares = [centicredits // (count + 1)] * count
         if ceiling and count:
             shares = [min(share, (ceiling - 1) // count) for share in shares]
         if metadata.get("hit_credit_ceiling") and count:
-            shares[-1] = max(shares[-1], min(ceiling or 0, cents) - sum(shares[:-1]))
+            shares[-1] = max(shares[-1], min(ceiling or 0, centicredits) - sum(shares[:-1]))
             rule["max_credits"] = max(sum(shares), 1) / 100
         for step, share in zip(steps, shares, strict=True):
             step.update(credits=share / 100, tokens={})
@@ -123,7 +123,7 @@ class RecordedRun:
             tokens = {"input": tokens["prompt_tokens"], "output": tokens["completion_tokens"]}
         answer = {
             "partial" if is_partial else "content": result["content"],
-            "credits": (cents - sum(shares)) / 100,
+            "credits": (centicredits - sum(shares)) / 100,
             "tokens": tokens,
             "metadata": {key: value for key, value in metadata.items() if key not in _ACCOUNTING},
         }

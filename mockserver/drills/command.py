@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mockserver.cli.options import CantStart, starting
-from mockserver.control.archive import Archive
-from mockserver.control.sandbox import DEFAULT
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.archive import Archive
+from mockserver.sandboxes.registry import Sandboxes
+from mockserver.sandboxes.sandbox import DEFAULT
 from mockserver.server.background import Background
 from mockserver.text import printable
 from mockserver.traffic.report import Report
@@ -23,7 +23,7 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "S
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class CommandResult:
     exit_code: int | None  # None: it hung; below 0: a signal ended it
     output: str
     report: Report
@@ -32,7 +32,7 @@ class Trial:
     signalled: int | None  # the signal that we were sent meanwhile
 
 
-def try_command(command: Sequence[str], sandboxes: Sandboxes, time_limit: float | None = None) -> Trial:
+def try_command(command: Sequence[str], sandboxes: Sandboxes, time_limit: float | None = None) -> CommandResult:
     """With a time limit the command's output is kept; without, the command has the terminal."""
     sandboxes.archive = Archive()
     served = sandboxes.by_name[DEFAULT]
@@ -61,7 +61,7 @@ def try_command(command: Sequence[str], sandboxes: Sandboxes, time_limit: float 
     # After the stop, so that a stream which the command left open counts as left.
     report = asyncio.run(server.commands.report_on_all())
     runs, credits = (sum(summary[key] for summary in summaries) for key in ("runs", "credits_spent"))
-    return Trial(exit_code, output, report, runs, credits, signals[0] if signals else None)
+    return CommandResult(exit_code, output, report, runs, credits, signals[0] if signals else None)
 
 
 def _spawn(command: Sequence[str], environment: dict[str, str], **settings: Any) -> subprocess.Popen[bytes]:

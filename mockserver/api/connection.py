@@ -8,7 +8,7 @@ from mockserver.contract.exchange import RawHeaders
 SendWhole = Callable[[int, RawHeaders, bytes], bool]
 
 
-class Link:
+class Connection:
     def __init__(self, close: Callable[[], None], send_whole: SendWhole = lambda *_: False) -> None:
         self.close = close  # after what has been written
         # Status, headers and body. False, with nothing sent, if the connection must drain first or close after.

@@ -6,13 +6,13 @@ from collections import OrderedDict
 from pathlib import Path
 
 from mockserver import limits
-from mockserver.control.archive import Archive
-from mockserver.control.errors import ControlError
-from mockserver.control.sandbox import DEFAULT, Recipe, Sandbox
+from mockserver.sandboxes.archive import Archive
+from mockserver.sandboxes.errors import ControlError
+from mockserver.sandboxes.sandbox import DEFAULT, Sandbox, SandboxSpec
 from mockserver.scenario.loader import Loaded, Loader, ScenarioSpec
+from mockserver.scenario.merge import Overrides, build_scenario
 from mockserver.scenario.model import Scenario
 from mockserver.scenario.problems import ScenarioError
-from mockserver.scenario.stack import Overrides, build_scenario
 from mockserver.text import nearest, show
 
 _OWN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
@@ -39,7 +39,7 @@ class Sandboxes:
         self.reload_error: ScenarioError | None = None
         self.reloads = 0
         self._lenient = lenient
-        self._recipe = Recipe(spec, overrides, reads_paths=True)
+        self._recipe = SandboxSpec(spec, overrides, reads_paths=True)
         self._base = base
         self._served = self._load_served(self.loader)
         served = build_scenario(self._served.name, self._served.layers, overrides)
@@ -74,7 +74,9 @@ class Sandboxes:
         if scenario not in self.loader.names or not _SUFFIX.fullmatch(name):
             raise ControlError(404, self._no_such_sandbox(name))
         if name not in self._making:
-            making = self._making[name] = asyncio.ensure_future(self._make(name, Recipe(scenario, Overrides(), False)))
+            making = self._making[name] = asyncio.ensure_future(
+                self._make(name, SandboxSpec(scenario, Overrides(), False))
+            )
             making.add_done_callback(lambda _: self._making.pop(name))
         return await asyncio.shield(self._making[name])
 
@@ -86,7 +88,7 @@ class Sandboxes:
         near = f" Nearest: {', '.join(guesses)}." if guesses else ""
         return f"There is no sandbox or scenario named {show(name)}.{near} Make one with PUT /_mock/sandboxes/NAME."
 
-    async def put(self, name: str, recipe: Recipe) -> Sandbox:
+    async def put(self, name: str, recipe: SandboxSpec) -> Sandbox:
         if name in self.loader.names:
             raise ControlError(409, f"{show(name)} is a scenario's name. Choose another for the sandbox.")
         if not _OWN_NAME.fullmatch(name):
@@ -107,14 +109,14 @@ class Sandboxes:
         else:
             raise ControlError(404, f"There is no sandbox named {show(name)}. GET /_mock/sandboxes lists them.")
 
-    async def _make(self, name: str, recipe: Recipe) -> Sandbox:
+    async def _make(self, name: str, recipe: SandboxSpec) -> Sandbox:
         def build() -> Sandbox:
             return Sandbox(name, recipe, self._build(self.loader, self._served, recipe), self._lenient)
 
         # In a thread, so that a huge scenario doesn't stall the other sandboxes.
         return self._install(await asyncio.to_thread(build))
 
-    def _build(self, loader: Loader, served: Loaded, recipe: Recipe) -> Scenario:
+    def _build(self, loader: Loader, served: Loaded, recipe: SandboxSpec) -> Scenario:
         loaded = served if recipe is self._recipe else loader.load(recipe.spec, served, reads_paths=recipe.reads_paths)
         return build_scenario(loaded.name, loaded.layers, recipe.overrides.over(self.overrides))
 
@@ -124,7 +126,7 @@ class Sandboxes:
             self._retire(replaced)
         if len(self.by_name) >= limits.SANDBOXES:
             others = (each for each in self.by_name.values() if each.name not in (DEFAULT, self.unsuffixed))
-            idlest = min(others, key=lambda each: bool(each.links))
+            idlest = min(others, key=lambda each: bool(each.connections))
             self._retire(self.by_name.pop(idlest.name))
             self._evicted[idlest.name] = None
             if len(self._evicted) > _REMEMBERED_EVICTIONS:
@@ -160,6 +162,6 @@ class Sandboxes:
         self.reloads += 1
 
     @staticmethod
-    def _still_named(recipe: Recipe, loader: Loader) -> bool:
+    def _still_named(recipe: SandboxSpec, loader: Loader) -> bool:
         """A sandbox whose file has left the --scenarios folder goes on as it is."""
         return recipe.reads_paths or not isinstance(recipe.spec, str) or recipe.spec in loader.names

@@ -1,7 +1,7 @@
 """Holds the server to its byte budgets. The heaviest sandbox gives way, so a quiet one keeps what it has."""
 
 from mockserver import limits
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.registry import Sandboxes
 from mockserver.traffic.journal import Journal
 
 
@@ -10,7 +10,7 @@ def all_journals(sandboxes: Sandboxes) -> list[Journal]:
     return [*archived, *(sandbox.journal for sandbox in sandboxes.by_name.values())]
 
 
-class Budget:
+class MemoryLimiter:
     def __init__(self, sandboxes: Sandboxes) -> None:
         self._sandboxes = sandboxes
         self._unweighed = 0
@@ -25,15 +25,15 @@ class Budget:
 
     def _trim_journals(self) -> None:
         journals = all_journals(self._sandboxes)
-        excess = sum(journal.weight for journal in journals) - limits.JOURNAL_BYTES
+        excess = sum(journal.estimated_bytes for journal in journals) - limits.JOURNAL_BYTES
         while excess > 0:
-            heaviest = max(journals, key=lambda journal: journal.weight)
-            before = heaviest.weight
-            while heaviest.weight > max(before - excess, before * 0.9):
+            heaviest = max(journals, key=lambda journal: journal.estimated_bytes)
+            before = heaviest.estimated_bytes
+            while heaviest.estimated_bytes > max(before - excess, before * 0.9):
                 heaviest.drop_oldest()
-            excess -= before - heaviest.weight
+            excess -= before - heaviest.estimated_bytes
 
     def _trim_state(self) -> None:
         simulations = [sandbox.service.simulation for sandbox in self._sandboxes.by_name.values()]
-        while sum(simulation.weight for simulation in simulations) > limits.STATE_BYTES:
-            max(simulations, key=lambda simulation: simulation.weight).shed()
+        while sum(simulation.estimated_bytes for simulation in simulations) > limits.STATE_BYTES:
+            max(simulations, key=lambda simulation: simulation.estimated_bytes).evict_oldest()

@@ -19,7 +19,7 @@ _FAULTS_BEFORE_THE_RUN = ("drop", "hang", "delay")
 
 
 @dataclass(slots=True)
-class Move:
+class RequestSummary:
     operation: Operation
     number: int
     sandbox: str
@@ -42,10 +42,10 @@ class Move:
         return f"{self.method} {shorten(masked_url(self.target, secrets), 300)}"
 
 
-def move_of(exchange: Exchange, operation: Operation, body: Any = None) -> Move:
+def summary_of(exchange: Exchange, operation: Operation, body: Any = None) -> RequestSummary:
     """`body` is the request's, parsed."""
     status = exchange.status
-    move = Move(
+    summary = RequestSummary(
         operation,
         exchange.number,
         exchange.sandbox,
@@ -62,33 +62,33 @@ def move_of(exchange: Exchange, operation: Operation, body: Any = None) -> Move:
         # Requests whose bodies are unknown are never the same.
         content = exchange.number if body is None else orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
         asked = (exchange.path, content)
-        _read_run_reply(exchange, move)
+        _read_run_reply(exchange, summary)
     elif operation.id == "listGraphMutations":
-        move.cursor = exchange.query.get("cursor")
-        # `since` may move with each page, as it does in the real console.
+        summary.cursor = exchange.query.get("cursor")
+        # `since` may summary with each page, as it does in the real console.
         asked = (
             exchange.path,
             frozenset(item for item in exchange.query.items() if item[0] not in ("cursor", "since")),
         )
-    elif move.run_id:
-        move.ends_run = status == 404 or _shows_end(exchange, operation)
-        move.reads_final_status = move.ends_run and status == 200 and bool(exchange.chunks)
-        move.reads_final_status &= operation.id == "getOperationStatus"
-    move.request = hash((exchange.sandbox, exchange.credential, exchange.method, asked))
-    return move
+    elif summary.run_id:
+        summary.ends_run = status == 404 or _shows_end(exchange, operation)
+        summary.reads_final_status = summary.ends_run and status == 200 and bool(exchange.chunks)
+        summary.reads_final_status &= operation.id == "getOperationStatus"
+    summary.request = hash((exchange.sandbox, exchange.credential, exchange.method, asked))
+    return summary
 
 
-def _read_run_reply(exchange: Exchange, move: Move) -> None:
+def _read_run_reply(exchange: Exchange, summary: RequestSummary) -> None:
     if exchange.status == 0:
-        move.reply_lost = exchange.fault not in _FAULTS_BEFORE_THE_RUN
+        summary.reply_lost = exchange.fault not in _FAULTS_BEFORE_THE_RUN
     elif exchange.run_id and not exchange.fault:
         # Our own server's note of what it answered.
-        move.run_id, move.ends_run = exchange.run_id, exchange.status == 200
+        summary.run_id, summary.ends_run = exchange.run_id, exchange.status == 200
     elif exchange.status in (200, 202) and exchange.chunks is not None:
         reply = json_object(exchange.reply_body)
-        move.reply_lost = not reply
-        move.run_id = reply["operation_id"] if isinstance(reply.get("operation_id"), str) else None
-        move.ends_run = exchange.status == 200
+        summary.reply_lost = not reply
+        summary.run_id = reply["operation_id"] if isinstance(reply.get("operation_id"), str) else None
+        summary.ends_run = exchange.status == 200
 
 
 def _shows_end(exchange: Exchange, operation: Operation) -> bool:

@@ -46,13 +46,13 @@ class Proxy:
             await asyncio.wait((forwarding, leaving), return_when=asyncio.FIRST_COMPLETED)
             if forwarding.done() and not forwarding.result():
                 # The upstream cut the connection, so the client sees a cut too.
-                await scope["state"]["link"].cut()
+                await scope["state"]["connection"].cut()
         finally:
             forwarding.cancel()
             leaving.cancel()
             await asyncio.wait((forwarding, leaving))
             self.journal.close(entry)
-            while self.journal.weight > limits.JOURNAL_BYTES:
+            while self.journal.estimated_bytes > limits.JOURNAL_BYTES:
                 self.journal.drop_oldest()
             self._observer(exchange)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mockserver import limits
-from mockserver.traffic.har_reader import BadEntry, exchange_of
-from mockserver.traffic.report import Report, Tally
+from mockserver.traffic.har.reader import BadEntry, exchange_of
+from mockserver.traffic.report import Report, ReportBuilder
 from mockserver.traffic.verdicts import SKIPPED, Verdict, judge
 
 _EXPORT_AGAIN = "Export the recording again, as HAR."
@@ -47,13 +47,13 @@ def check_har(
     """With no `hosts`, the API's are those that were asked about a graph or a run."""
     entries = _judge_entries(name, content, dialect, on_entry)
     hosts = hosts or {
-        entry.host for entry in entries if entry.verdict.move and entry.verdict.move.operation.path_parameters
+        entry.host for entry in entries if entry.verdict.summary and entry.verdict.summary.operation.path_parameters
     }
-    tally = Tally()
+    builder = ReportBuilder()
     for entry in sorted(entries, key=lambda entry: entry.started):
         is_api = not hosts or entry.host in hosts or entry.host.rpartition(":")[0] in hosts
-        tally.take(entry.verdict if is_api else SKIPPED)
-    return tally.report()
+        builder.take(entry.verdict if is_api else SKIPPED)
+    return builder.report()
 
 
 def _judge_entries(name: str, content: bytes, dialect: str | None, on_entry: Callable[[], None]) -> list[_Judged]:

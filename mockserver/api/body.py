@@ -6,13 +6,13 @@ from contextlib import suppress
 from starlette.types import Receive
 
 from mockserver import limits
-from mockserver.api.outlet import Outlet, Reply
+from mockserver.api.writer import Reply, ResponseWriter
 from mockserver.simulation.refusal import Refusal
 
 _LINGER_SECONDS = 1
 
 
-class Intake:
+class BodyReader:
     def __init__(self) -> None:
         self._held = 0
 
@@ -43,11 +43,11 @@ def _too_large() -> Refusal:
     return Refusal(413, f"Request body too large. Max allowed: {limits.BODY_BYTES} bytes")
 
 
-async def refuse_upload(outlet: Outlet, reply: Reply, receive: Receive) -> None:
+async def refuse_upload(writer: ResponseWriter, reply: Reply, receive: Receive) -> None:
     """Answer and close. The upload is read on for a moment: closing on unread data can destroy the reply."""
-    await outlet.reply(reply._replace(headers={**(reply.headers or {}), "Connection": "close"}), more=True)
+    await writer.reply(reply._replace(headers={**(reply.headers or {}), "Connection": "close"}), more=True)
     with suppress(TimeoutError):
         async with asyncio.timeout(_LINGER_SECONDS):
             while (await receive()).get("more_body"):
                 pass
-    await outlet.write(b"", more=False)
+    await writer.write(b"", more=False)

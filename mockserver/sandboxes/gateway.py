@@ -8,17 +8,17 @@ import orjson
 from starlette.types import Receive, Scope, Send
 
 from mockserver.api.auth import authenticate
+from mockserver.api.body import BodyReader, refuse_upload
 from mockserver.api.cors import answer_preflight, cors_headers, is_preflight
 from mockserver.api.errors import refusal_reply
-from mockserver.api.intake import Intake, refuse_upload
-from mockserver.api.outlet import Outlet, Reply
+from mockserver.api.writer import Reply, ResponseWriter
 from mockserver.contract.dialects import REFERENCE
 from mockserver.contract.document import document
 from mockserver.contract.exchange import Exchange
-from mockserver.control.budget import Budget
-from mockserver.control.errors import ControlError
-from mockserver.control.sandbox import DEFAULT, Sandbox
-from mockserver.control.sandboxes import Sandboxes
+from mockserver.sandboxes.errors import ControlError
+from mockserver.sandboxes.memory import MemoryLimiter
+from mockserver.sandboxes.registry import Sandboxes
+from mockserver.sandboxes.sandbox import DEFAULT, Sandbox
 from mockserver.scenario.model import Scenario
 from mockserver.scenario.problems import ScenarioError
 from mockserver.simulation.refusal import Refusal
@@ -31,14 +31,14 @@ class Gateway:
     def __init__(self, sandboxes: Sandboxes, observer: Observer | None) -> None:
         self._sandboxes = sandboxes
         self._observer = observer
-        self._budget = Budget(sandboxes)
-        self._intake = Intake()
+        self._memory = MemoryLimiter(sandboxes)
+        self._body_reader = BodyReader()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange = Exchange.from_scope(scope, time.time())
-        outlet = Outlet(exchange, scope["state"]["link"], send)
+        writer = ResponseWriter(exchange, scope["state"]["connection"], send)
         try:
-            exchange.body = await self._intake.read(exchange.headers, receive)
+            exchange.body = await self._body_reader.read(exchange.headers, receive)
             if exchange.body is None:
                 return
             refused = None
@@ -48,13 +48,13 @@ class Gateway:
         try:
             sandbox = self._sandboxes.existing(name) or await self._sandboxes.open(name)
         except (ControlError, ScenarioError) as error:
-            await _refuse_sandbox(outlet, str(error), self._sandboxes.by_name[DEFAULT].scenario)
+            await _refuse_sandbox(writer, str(error), self._sandboxes.by_name[DEFAULT].scenario)
         else:
             if exchange.path == "/openapi.json" and exchange.method == "GET":
-                sandbox.service.allow_origin(outlet)
-                await outlet.reply(Reply(200, _contract(sandbox.scenario.dialect.name)))
+                sandbox.service.allow_origin(writer)
+                await writer.reply(Reply(200, _contract(sandbox.scenario.dialect.name)))
             else:
-                await self._serve(sandbox, outlet, refused, receive)
+                await self._serve(sandbox, writer, refused, receive)
         if self._observer is not None:
             self._observer(exchange)
 
@@ -68,38 +68,38 @@ class Gateway:
                 return name
         return headers.get("x-mock-sandbox") or self._sandboxes.unsuffixed
 
-    async def _serve(self, sandbox: Sandbox, outlet: Outlet, refused: Refusal | None, receive: Receive) -> None:
-        exchange = outlet.exchange
+    async def _serve(self, sandbox: Sandbox, writer: ResponseWriter, refused: Refusal | None, receive: Receive) -> None:
+        exchange = writer.exchange
         exchange.sandbox = sandbox.name
         entry = sandbox.journal.open(exchange, sandbox.scenario.dialect.name)
-        sandbox.links.add(outlet.link)
+        sandbox.connections.add(writer.connection)
         for listener in sandbox.listeners:
             listener.wake()
         try:
             if refused:
-                await refuse_upload(outlet, refusal_reply(refused, exchange, sandbox.service.begin(outlet)), receive)
+                await refuse_upload(writer, refusal_reply(refused, exchange, sandbox.service.begin(writer)), receive)
             elif is_preflight(exchange):
-                await answer_preflight(outlet)
+                await answer_preflight(writer)
             else:
-                await sandbox.service.answer(outlet)
+                await sandbox.service.answer(writer)
         finally:
-            sandbox.links.discard(outlet.link)
+            sandbox.connections.discard(writer.connection)
             sandbox.journal.close(entry)
-            self._budget.spend(entry.weight)
+            self._memory.spend(entry.estimated_bytes)
 
 
-async def _refuse_sandbox(outlet: Outlet, advice: str, served: Scenario) -> None:
-    if origin := outlet.exchange.headers.get("origin"):
-        outlet.headers = cors_headers(origin, REFERENCE)
+async def _refuse_sandbox(writer: ResponseWriter, advice: str, served: Scenario) -> None:
+    if origin := writer.exchange.headers.get("origin"):
+        writer.headers = cors_headers(origin, REFERENCE)
     refusal = Refusal(400, advice)
     try:
         # A token may hold a ~ of its own. If it is no good anyway, it gets the 401 that the service would give.
-        if credential := outlet.exchange.credential:
+        if credential := writer.exchange.credential:
             authenticate(served, credential, None)
     except Refusal as unknown_caller:
         refusal = unknown_caller
     refusal.headers["X-Mock-Error"] = shorten(advice, 1000)
-    await outlet.reply(refusal_reply(refusal, outlet.exchange, None))
+    await writer.reply(refusal_reply(refusal, writer.exchange, None))
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Forwards traffic to a service, and records it as a scenario."""

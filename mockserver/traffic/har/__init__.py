@@ -1,0 +1,1 @@
+"""HAR files: reading, writing and checking them."""
