@@ -1,4 +1,4 @@
-// Runs `tsc --checkJs`, and reports its errors in every file but those that biome.json exempts with a "!".
+// Runs `tsc --checkJs`, and reports its errors in all but the files and folders that biome.json exempts with a "!".
 // Excluding them in tsconfig.json would not do: tsc also checks each file that another imports.
 
 import { spawnSync } from "node:child_process";
@@ -13,7 +13,9 @@ if (tsc.error) throw tsc.error;
 
 // An error starts with "path(line,column)", and its further lines are indented.
 const errors = tsc.stdout.split(/^(?=\S)/m).filter(Boolean);
-const reported = errors.filter((error) => !exempt.some((path) => error.startsWith(`${path}(`)));
+const reported = errors.filter(
+  (error) => !exempt.some((path) => error.startsWith(`${path}(`) || error.startsWith(`${path}/`)),
+);
 const crashed = tsc.status !== 0 && (errors.length === 0 || tsc.stderr !== "");
 process.stdout.write(reported.join("") + tsc.stderr);
 process.exitCode = crashed || reported.length > 0 ? 1 : 0;
