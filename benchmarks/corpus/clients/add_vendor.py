@@ -38,12 +38,12 @@ def run(instruction: str) -> Any:
     links = call("POST", path, json={"message": instruction}, timeout=1.5)["_links"]
     ended = False
     try:
-        for _ in range(30):
+        for _ in range(40):
             operation = call("GET", links["status"])
             ended = operation["status"] in ("completed", "failed", "cancelled")
             if ended or operation["status"] == "awaiting_input":
                 break
-            time.sleep(0.04)
+            time.sleep(0.03)
         return operation
     finally:
         if not ended:
