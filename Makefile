@@ -23,7 +23,7 @@ bench: $(VENV)/.dev
 load: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.load $(ARGS)
 
-# Needs uv.
+# Needs uv on PATH: the one in $(VENV) may have been installed from pins that no longer fit.
 pins:
 	uv pip compile -q --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml -o constraints.txt
 

@@ -19,6 +19,8 @@ class Unmeasurable(Exception):
 
 @dataclass(frozen=True)
 class Call:
+    """One request."""
+
     method: str
     target: str
     body: bytes = b""
@@ -41,6 +43,10 @@ def run(message: str, mode: str = "sync") -> Call:
 
 def page(limit: int = 50, **query: str) -> Call:
     return Call("GET", f"/v1/graphs/{GRAPH}/audit/mutations?{urlencode({'limit': limit, **query})}")
+
+
+def runs_page(limit: int = 50, **query: str) -> Call:
+    return Call("GET", f"/v1/graphs/{GRAPH}/audit/runs?{urlencode({'limit': limit, **query})}")
 
 
 def stream(operation_id: str) -> Call:

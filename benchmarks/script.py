@@ -14,7 +14,7 @@ from benchmarks.servers import WORK
 def scratch() -> Iterator[Path]:
     # As an exception, a request to end also ends the servers that were started.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
-    WORK.mkdir(exist_ok=True)
+    WORK.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=WORK) as folder:
         yield Path(folder)
 

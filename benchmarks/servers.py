@@ -18,7 +18,9 @@ import psutil
 
 from benchmarks.calls import GRAPH, HOST, SCRIPTED_RUN, Call, Client, Unmeasurable
 
-WORK = Path(__file__).resolve().parent / ".work"
+ROOT = Path(__file__).resolve().parent.parent
+# Keeps the peers between runs. Several checkouts can share one.
+WORK = Path(os.environ.get("BENCH_WORK") or ROOT / "benchmarks" / ".work").resolve()
 MOCKSERVER = str(Path(sys.executable).with_name("mockserver"))
 OURS = "mockserver"
 PORT = "{port}"
@@ -27,6 +29,8 @@ _START_SECONDS = 60
 
 @dataclass(frozen=True)
 class Program:
+    """How to start a server."""
+
     name: str
     command: Sequence[str]  # with PORT in the port's place
     folder: Path
@@ -35,6 +39,8 @@ class Program:
 
 @dataclass(frozen=True)
 class Server:
+    """A running server, and how long it took to start."""
+
     process: psutil.Process
     port: int
     start_ms: float
@@ -55,15 +61,17 @@ def world(history: int | None = None, **keys: Any) -> dict[str, Any]:
     return {"graphs": [{"id": GRAPH, "credits": 10**12, **audit}], **keys}
 
 
-def ours(folder: Path, scenario: dict[str, Any], *options: str) -> Program:
+def ours(folder: Path, scenario: dict[str, Any], *options: str, name: str = OURS, command: str = MOCKSERVER) -> Program:
+    """`mockserver serve` on a scenario."""
     file = folder / f"{uuid4().hex}.yaml"
     file.write_text(json.dumps(scenario))
-    return Program(OURS, [MOCKSERVER, "serve", str(file), "--quiet", "--port", PORT, *options], folder)
+    return Program(name, [command, "serve", str(file), "--quiet", "--port", PORT, *options], folder)
 
 
 def environment() -> dict[str, str]:
-    """Without the caller's own settings for the mock, and with analytics off."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("MOCKSERVER_")}
+    """Without the caller's own settings for the mock and for pytest, and with analytics off."""
+    own = ("MOCKSERVER_", "PYTEST_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     return {**kept, "DO_NOT_TRACK": "1", "SCARF_ANALYTICS": "false"}
 
 

@@ -1,28 +1,32 @@
 """python -m benchmarks.compare"""
 
-from compileall import compile_dir
-from pathlib import Path
+import os
+from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Any
 
 import click
 
-import mockserver
 from benchmarks.calls import Unmeasurable
-from benchmarks.compare import audit, check, machine, memory, sandbox, start, throughput
+from benchmarks.compare import audit, check, machine, memory, sandbox, start, suite, throughput
 from benchmarks.compare.bench import Bench
-from benchmarks.compare.targets import print_targets
+from benchmarks.compare.targets import Target, print_targets
+from benchmarks.corpus import report as corpus
+from benchmarks.corpus.subjects import TOOLS as CORPUS_TOOLS
 from benchmarks.script import note, scratch
 
 _FOR_PEERS = ("java", "node", "npm")
-_SECTIONS = {
-    "start": (start.measure, _FOR_PEERS),
-    "throughput": (throughput.measure, (*_FOR_PEERS, "wrk")),
+_SECTIONS: dict[str, tuple[Callable[[Bench], list[Target]], Sequence[str]]] = {
+    "start": (start.measure, (*_FOR_PEERS, "git")),
+    "throughput": (throughput.measure, (*_FOR_PEERS, "git", "wrk")),
     "memory": (memory.measure, (*_FOR_PEERS, "wrk")),
     "sandbox": (sandbox.measure, ()),
     "audit": (audit.measure, ()),
-    "check": (check.measure, ()),
+    "check": (check.measure, ("git",)),
+    "suite": (suite.measure, ()),
+    "corpus": (lambda bench: corpus.measure(bench.folder), CORPUS_TOOLS),
 }
+_QUICK = {"rounds": 2, "seconds": 2, "starts": 3, "warm_up_share": 0.5, "requests": 200_000, "suite_rounds": 1}
 _POSITIVE = click.IntRange(1)
 
 
@@ -32,24 +36,42 @@ def _thousands(context: click.Context, option: click.Parameter, count: int) -> i
     return count
 
 
+def _quick_defaults(context: click.Context, option: click.Parameter, is_quick: bool) -> bool:
+    if is_quick:
+        context.default_map = dict(_QUICK)
+    return is_quick
+
+
 @click.command(context_settings={"show_default": True})
 @click.option("--only", multiple=True, type=click.Choice(list(_SECTIONS)), help="Run this section; can be repeated.")
+@click.option(
+    "--quick",
+    is_flag=True,
+    is_eager=True,
+    callback=_quick_defaults,
+    help="Leave out the corpus, and default to fewer and shorter rounds.",
+)
 @click.option("--rounds", type=_POSITIVE, default=3, help="Rounds of each workload.")
 @click.option("--seconds", type=_POSITIVE, default=3, help="The length of a round.")
 @click.option("--starts", type=_POSITIVE, default=5, help="Start-ups to time for each server.")
-@click.option("--warm-up", type=_POSITIVE, help="Least seconds for each server. Default: what its runtime needs.")
+@click.option("--warm-up-share", type=click.FloatRange(0.01), default=1.0, help="Of what each runtime needs.")
 @click.option("--requests", default=1_000_000, callback=_thousands, help="For the memory section.")
 @click.option("--exchanges", default=100_000, callback=_thousands, help="In the check section's longer file.")
-def main(only: tuple[str, ...], **settings: Any) -> None:
-    """Measure mockserver against Prism, Mockoon, WireMock and bare Starlette, and print Markdown tables.
+@click.option("--suite-rounds", type=_POSITIVE, default=3, help="Runs of each test suite.")
+def main(only: tuple[str, ...], quick: bool, **settings: Any) -> None:
+    """Measure mockserver against its released commit and against other mocks, and print Markdown tables.
+
+    The peers are kept in benchmarks/.work, or in the folder that BENCH_WORK names.
 
     A missed target is reported, and is no failure. The exit code is 1 if something could not be measured.
     """
-    chosen = {name: section for name, section in _SECTIONS.items() if name in only or not only}
+    wanted = only or [name for name in _SECTIONS if not (quick and name == "corpus")]
+    chosen = {name: section for name, section in _SECTIONS.items() if name in wanted}
     tools = sorted({tool for _, needs in chosen.values() for tool in needs})
-    targets = []
-    # As pip does for a wheel. An editable install under PYTHONDONTWRITEBYTECODE would compile at every start.
-    compile_dir(Path(mockserver.__file__).parent, quiet=1)
+    targets: list[Target] = []
+    # Each install must run its own code, and keep its bytecode where Python does by default.
+    for variable in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):
+        os.environ.pop(variable, None)
     try:
         machine.require(tools)
         machine.describe(tools)

@@ -1,16 +1,16 @@
-"""An audit page from a long history, against the same page from a short one."""
+"""A page of audit entries or of runs from a long history, against the same page from a short one."""
 
 import json
 from collections import defaultdict
 from datetime import datetime, timedelta
 from statistics import median
 
-from benchmarks.calls import FIRST_PAGE, SCRIPTED_RUN, Call, Client, Unmeasurable, control, page
+from benchmarks.calls import FIRST_PAGE, SCRIPTED_RUN, Call, Client, Unmeasurable, control, page, runs_page
 from benchmarks.compare.bench import Bench, spread
 from benchmarks.compare.targets import Target
 from benchmarks.compare.wrk import LONG_HISTORY
 from benchmarks.script import print_table
-from benchmarks.servers import ours, serving, start_ms, world
+from benchmarks.servers import serving, start_ms, world
 
 _SIZES = _SHORT, _LONG = 1_000, LONG_HISTORY
 _SEEDS = 40
@@ -31,12 +31,12 @@ def _pages(bench: Bench) -> list[Target]:
                 for name, call, wanted in _queries(client):
                     for state in ("cold", "warm") if wanted else ("no entry to build",):
                         took, body = client.timed(call.inside(_SANDBOX))
-                        if (got := len(json.loads(body)["entries"])) != wanted:
-                            raise Unmeasurable(f"{call.target} gave {got} of {size:,} entries, not {wanted}.")
+                        if (got := len(json.loads(body)["runs" if "/runs" in call.target else "entries"])) != wanted:
+                            raise Unmeasurable(f"{call.target} gave {got} rows of {size:,} entries, not {wanted}.")
                         times[f"{name}, page of {wanted}, {state}"][size].append(took)
     costs = {name: (median(by_size[_SHORT]), median(by_size[_LONG])) for name, by_size in times.items()}
     print_table(
-        f"An audit page: median round trip over {_SEEDS} histories; cold is its first read, warm its second",
+        f"A page of entries or runs: median over {_SEEDS} histories; cold is its first read, warm its second",
         ("Query", *(f"{size:,} entries, ms" for size in _SIZES)),
         [(name, f"{short:.2f}", f"{long:.2f}") for name, (short, long) in costs.items()],
     )
@@ -60,6 +60,9 @@ def _queries(client: Client) -> list[tuple[str, Call, int]]:
         ("Filter that nothing passes", page(surface="operator", operation_name="close-period"), 0),
         ("Deep cursor", page(cursor=cursor), 50),
         ("Time range", page(since=at(0.7), until=at(0.5)), 50),
+        # Only some entries are an operator's, and one run writes several, so a short history has few runs.
+        ("Newest runs", runs_page(20), 20),
+        ("Older runs", runs_page(20, until=at(0.45)), 20),
     ]
 
 
@@ -79,7 +82,7 @@ def _extent(client: Client) -> tuple[datetime, timedelta]:
 def _loading(bench: Bench) -> Target:
     cases = {
         "The demo fixture, to its first run": (bench.ours, SCRIPTED_RUN),
-        **{f"{size:,} entries, to the first page": (ours(bench.folder, world(size)), FIRST_PAGE) for size in _SIZES},
+        **{f"{size:,} entries, to the first page": (bench.program(world(size)), FIRST_PAGE) for size in _SIZES},
     }
     times: dict[str, list[float]] = defaultdict(list)
     for name, arguments in [*cases.items()] * bench.starts:

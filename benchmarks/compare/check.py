@@ -1,4 +1,4 @@
-"""Whether `mockserver check` takes time in proportion to the traffic."""
+"""How long `mockserver check` takes: against the released commit, and in proportion to the traffic."""
 
 import json
 import subprocess
@@ -10,10 +10,10 @@ from typing import Any
 import orjson
 
 from benchmarks.calls import SCRIPTED_RUN, Call, Client, Unmeasurable, control, page, run, stream
-from benchmarks.compare.bench import Bench
+from benchmarks.compare.bench import RELEASED, Bench
 from benchmarks.compare.targets import Target
 from benchmarks.script import note, print_table
-from benchmarks.servers import MOCKSERVER, environment, serving
+from benchmarks.servers import OURS, environment, serving
 
 _VISIT = 10  # exchanges
 _VISITS_A_SANDBOX = 200  # few enough for its journal to drop none
@@ -26,26 +26,35 @@ def measure(bench: Bench) -> list[Target]:
     files = _record(bench, (_VISIT, few, many))
     # The long file is checked once: it takes long enough to average out the machine's noise by itself.
     seconds = {
-        count: median(_check(file, count) for _ in range(1 if count == many else bench.rounds))
-        for count, file in files.items()
+        (name, count): median(_check(bench, name, files[count], count) for _ in range(rounds))
+        for name, count, rounds in (
+            (OURS, _VISIT, bench.rounds),
+            (OURS, few, bench.rounds),
+            (OURS, many, 1),
+            (RELEASED, many, 1),
+        )
     }
     print_table(
         "`mockserver check`, from spawn to exit",
-        ("Exchanges", "HAR, MiB", "Seconds"),
+        ("Program", "Exchanges", "HAR, MiB", "Seconds"),
         [
-            (f"{count:,}", f"{file.stat().st_size / 2**20:.1f}", f"{seconds[count]:.2f}")
-            for count, file in files.items()
+            (name, f"{count:,}", f"{files[count].stat().st_size / 2**20:.1f}", f"{took:.2f}")
+            for (name, count), took in seconds.items()
         ],
-        words=0,
     )
-    return [Target(f"`check` on {many:,} exchanges / on {few:,}", seconds[many] / seconds[few], "at most", 12)]
+    ours = seconds[OURS, many]
+    return [
+        Target(f"`check` on {many:,} exchanges: {RELEASED} / ours", seconds[RELEASED, many] / ours, "at least", 3, 10),
+        Target(f"`check` on {many:,} exchanges / on {few:,}", ours / seconds[OURS, few], "at most", 12),
+    ]
 
 
 def _record(bench: Bench, counts: tuple[int, ...]) -> dict[int, Path]:
     """HAR files of the first so many exchanges. None is a copy: each sandbox has a seed, and so ids, of its own."""
     note(f"recording {max(counts):,} exchanges")
     entries: list[Any] = []
-    with serving(bench.ours) as server, Client(server.port) as client:
+    # The released commit records them, so that both programs can read them.
+    with serving(bench.released) as server, Client(server.port) as client:
         for first in range(0, max(counts) // _VISIT, _VISITS_A_SANDBOX):
             client.read(control("PUT", _SANDBOX, {"seed": first}))
             for number in range(first, min(first + _VISITS_A_SANDBOX, max(counts) // _VISIT)):
@@ -76,10 +85,10 @@ def _visit(client: Client, number: int) -> None:
     ask(page(3, cursor=ask(page(3))["next_cursor"]))
 
 
-def _check(file: Path, count: int) -> float:
-    note(f"checking {count:,} exchanges")
+def _check(bench: Bench, name: str, file: Path, count: int) -> float:
+    note(f"{name} checks {count:,} exchanges")
+    command = [bench.command(name), "check", str(file), "--format", "json"]
     began = perf_counter()
-    command = [MOCKSERVER, "check", str(file), "--format", "json"]
     done = subprocess.run(command, env=environment(), capture_output=True, text=True)
     took = perf_counter() - began
     if done.returncode or json.loads(done.stdout)["checked"] != count:

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.calls import Unmeasurable
-from benchmarks.compare.peers import PINS
+from benchmarks.compare import peers, suite
 from benchmarks.script import print_table
 
 # Each tool's option for its version, and where to get it.
@@ -18,6 +18,9 @@ _TOOLS = {
     "wrk": ("--version", "the load generator: `apt install wrk` or `brew install wrk`"),
     "java": ("-version", "for WireMock: install Java 17 or later"),
     "node": ("--version", "for Prism and Mockoon: install Node.js 20 or later"),
+    "git": ("--version", "to take the released commit from the history"),
+    "curl": ("--version", "for the corpus's clients"),
+    "jq": ("--version", "for the corpus's clients"),
     "npm": ("--version", "to install the peers: it comes with Node.js"),
 }
 _LIBRARIES = ("robosystems-mockserver", "starlette", "uvicorn", "uvloop", "httptools")
@@ -25,7 +28,7 @@ _LIBRARIES = ("robosystems-mockserver", "starlette", "uvicorn", "uvloop", "httpt
 
 def require(tools: list[str]) -> None:
     if missing := [f"`{tool}` is not on PATH ({_TOOLS[tool][1]})." for tool in tools if not shutil.which(tool)]:
-        raise Unmeasurable("\n".join([*missing, "The sections sandbox, audit and check need none; see --only."]))
+        raise Unmeasurable("\n".join([*missing, "Some sections need fewer tools; see --only."]))
 
 
 def describe(tools: list[str]) -> None:
@@ -37,7 +40,7 @@ def describe(tools: list[str]) -> None:
     ]
     if tools:
         rows.append(("Tools", ", ".join(f"{tool} {_version(tool)}" for tool in tools)))
-        rows.append(("Peers", ", ".join(f"`{name}` {pin}" for name, pin in PINS.items())))
+    rows.append(("Peers", ", ".join(f"`{name}` {pin}" for name, pin in (peers.PINS | suite.PINS).items())))
     print_table("Machine", ("Part", "Was"), rows, words=2)
 
 

@@ -6,7 +6,7 @@ from benchmarks.compare.peers import PRISM
 from benchmarks.compare.targets import Target
 from benchmarks.compare.wrk import LONG_HISTORY, UNSCRIPTED_RUN, Workload, walk
 from benchmarks.script import note, print_table
-from benchmarks.servers import OURS, ours, serving, world
+from benchmarks.servers import OURS, serving, world
 
 
 def measure(bench: Bench) -> list[Target]:
@@ -15,7 +15,7 @@ def measure(bench: Bench) -> list[Target]:
     with serving(bench.others[PRISM]) as server:
         Workload(server, [SCRIPTED_RUN, FIRST_PAGE]).for_count(for_prism)
         prism = server.mib()
-    with serving(ours(bench.folder, world(LONG_HISTORY))) as server:
+    with serving(bench.program(world(LONG_HISTORY))) as server:
         usual = [SCRIPTED_RUN, FIRST_PAGE] * 10 + [UNSCRIPTED_RUN] * 4
         workload = Workload(server, [call for cold in walk(server) for call in (*usual, cold)])
         sizes = []
@@ -25,7 +25,7 @@ def measure(bench: Bench) -> list[Target]:
             note(f"{sizes[-1]:.0f} MiB after {tenth * few:,} requests")
     early, late = sizes[0], sizes[-1]
     print_table(
-        "Memory under load: 40% scripted runs, 16% unscripted, 40% first pages, 4% cold pages",
+        "Memory under load: 40% scripted runs, 16% unscripted, 40% first pages, 4% unread pages",
         ("Server", "Requests", "MiB"),
         [
             (OURS, f"{few:,}", f"{early:.0f}"),

@@ -10,6 +10,8 @@ from benchmarks.calls import GRAPH, Call
 
 @dataclass(frozen=True)
 class Canned:
+    """A request, and the reply that a peer must give to it."""
+
     call: Call
     reply: bytes
 

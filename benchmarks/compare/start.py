@@ -5,7 +5,7 @@ from collections import defaultdict
 from statistics import median
 
 from benchmarks.calls import FIRST_PAGE, Client
-from benchmarks.compare.bench import Bench, spread
+from benchmarks.compare.bench import ALLOWANCE, RELEASED, Bench, spread
 from benchmarks.compare.peers import PEERS
 from benchmarks.compare.targets import Target
 from benchmarks.script import print_table
@@ -17,7 +17,8 @@ _SETTLE_SECONDS = 0.5
 def measure(bench: Bench) -> list[Target]:
     starts: dict[str, list[float]] = defaultdict(list)
     sizes: dict[str, list[float]] = defaultdict(list)
-    for program in bench.everyone * bench.starts:
+    # We and the released commit start twice as often, as that comparison has the smallest margin.
+    for program in [*bench.everyone, bench.ours, bench.released] * bench.starts:
         with serving(program) as server, Client(server.port) as client:
             # Idle after one request of each kind, so that what loads lazily for them is counted.
             client.read(FIRST_PAGE)
@@ -25,7 +26,7 @@ def measure(bench: Bench) -> list[Target]:
             starts[program.name].append(server.start_ms)
             sizes[program.name].append(server.mib())
     print_table(
-        f"Start-up and idle memory: median (range) of {bench.starts}",
+        f"Start-up and idle memory: median (range) of {bench.starts}, or of {2 * bench.starts} for mockserver",
         ("Server", "Spawn to first 200, ms", "Idle, MiB"),
         [(name, spread(starts[name]), spread(sizes[name])) for name in starts],
     )
@@ -34,5 +35,9 @@ def measure(bench: Bench) -> list[Target]:
     sooner, share = start / median(starts[OURS]), median(sizes[OURS]) / size
     return [
         Target(f"Start-up: the fastest peer's ({fastest}) / ours", sooner, "at least", 3, 5),
-        Target(f"Idle memory / the leanest peer's ({leanest})", share, "at most", 0.6, 0.45, "{:.1%}"),
+        Target(f"Idle memory / the leanest peer's ({leanest})", share, "at most", 0.5, 0.4, "{:.1%}"),
+        *(
+            Target(f"{what} / {RELEASED}", median(values[OURS]) / median(values[RELEASED]), "at most", 1 + ALLOWANCE)
+            for what, values in (("Start-up", starts), ("Idle memory", sizes))
+        ),
     ]

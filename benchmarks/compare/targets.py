@@ -12,6 +12,8 @@ _HOLDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le,
 
 @dataclass(frozen=True)
 class Target:
+    """A ratio from this run, with the bound that it must reach and the one that it aims for."""
+
     measure: str
     ratio: float
     relation: Relation

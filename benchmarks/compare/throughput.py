@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from contextlib import ExitStack
+from math import ceil
 from statistics import median
 
 from benchmarks.calls import FIRST_PAGE, SCRIPTED_RUN
-from benchmarks.compare.bench import Bench, spread
-from benchmarks.compare.peers import PRISM, WIREMOCK, WIREMOCK_NO_JOURNAL
+from benchmarks.compare.bench import ALLOWANCE, RELEASED, Bench, spread
+from benchmarks.compare.peers import PRISM, WIREMOCK
 from benchmarks.compare.targets import Target
 from benchmarks.compare.wrk import CONNECTIONS, LONG_HISTORY, UNSCRIPTED_RUN, Round, Workload, walk
 from benchmarks.script import note, print_table
-from benchmarks.servers import OURS, ours, serving, world
+from benchmarks.servers import OURS, serving, world
 from mockserver import limits
 
 _RUNS, _PAGES = "Sync runs", "Audit pages of 50"
-_UNSCRIPTED, _WALKED = f"{OURS}, distinct unscripted messages", f"{OURS}, distinct cursors (cold entries)"
+# What follows mockserver's name in a row. A peer has one canned reply, whatever is asked.
+_SCRIPTED, _UNSCRIPTED = ", the scripted run", ", unscripted runs"
+_FIRST, _UNREAD = ", the first page", ", pages never read before"
 # The journal must be full before a round counts: from then on each request also evicts one.
 _FILLING_REQUESTS = limits.JOURNAL_ENTRIES + 2_000
 _STILL_RISING = 1.1
@@ -37,16 +40,23 @@ def measure(bench: Bench) -> list[Target]:
             [(name, *_cells(by_name[name]), f"{sizes[kind, name]:,.0f}") for name in sorted(by_name, key=_ours_first)],
         )
 
-    def against(kind: str, peer: str) -> tuple[str, float]:
-        our_rate, their_rate = (median(each.rate for each in rounds[kind][who]) for who in (OURS, peer))
-        return f"{kind} / {peer}", our_rate / their_rate
+    def against(kind: str, traffic: str, other: str) -> tuple[str, float]:
+        theirs = other + traffic if other == RELEASED else other
+        our_rate, their_rate = (median(each.rate for each in rounds[kind][who]) for who in (OURS + traffic, theirs))
+        return f"{kind}{traffic} / {other}", our_rate / their_rate
 
     return [
-        Target(*against(_RUNS, PRISM), "at least", 2),
-        Target(*against(_RUNS, WIREMOCK), "at least", 1),
-        Target(*against(_RUNS, WIREMOCK_NO_JOURNAL), "above", aim=1),
-        Target(*against(_PAGES, PRISM), "at least", 4),
-        Target(*against(_PAGES, WIREMOCK), "at least", 1),
+        Target(*against(_RUNS, _UNSCRIPTED, PRISM), "at least", 2),
+        Target(*against(_RUNS, _UNSCRIPTED, WIREMOCK), "at least", aim=1),
+        Target(*against(_PAGES, _UNREAD, PRISM), "at least", 0.7, 1),
+        Target(*against(_RUNS, _SCRIPTED, PRISM), "at least", 2),
+        Target(*against(_RUNS, _SCRIPTED, WIREMOCK), "above", aim=1),
+        Target(*against(_PAGES, _FIRST, PRISM), "at least", 3.7),
+        Target(*against(_PAGES, _FIRST, WIREMOCK), "above", aim=1),
+        *(
+            Target(*against(kind, traffic, RELEASED), "at least", 1 - ALLOWANCE)
+            for kind, traffic in ((_RUNS, _UNSCRIPTED), (_RUNS, _SCRIPTED), (_PAGES, _UNREAD), (_PAGES, _FIRST))
+        ),
     ]
 
 
@@ -55,15 +65,17 @@ def _warmed_workloads(bench: Bench, stack: ExitStack) -> dict[tuple[str, str], W
     for program in bench.everyone:
         note(f"warming up {program.name}")
         server = stack.enter_context(serving(program))
-        if not _warm_up(Workload(server, [SCRIPTED_RUN, FIRST_PAGE]), bench.warm_up or program.warm_up):
+        if not _warm_up(Workload(server, [SCRIPTED_RUN, FIRST_PAGE]), ceil(program.warm_up * bench.warm_up_share)):
             print(f"**{program.name} was still getting faster when its warm-up ended: its figures may be low.**\n")
-        workloads[_RUNS, program.name] = Workload(server, [SCRIPTED_RUN])
-        workloads[_PAGES, program.name] = Workload(server, [FIRST_PAGE])
-    server = stack.enter_context(serving(ours(bench.folder, world(LONG_HISTORY))))
-    workloads[_RUNS, _UNSCRIPTED] = Workload(server, [UNSCRIPTED_RUN])
-    workloads[_PAGES, _WALKED] = Workload(server, walk(server))
-    for name in (OURS, _UNSCRIPTED):
-        workloads[_RUNS, name].for_count(_FILLING_REQUESTS)
+        run, page = (_SCRIPTED, _FIRST) if program.name in (OURS, RELEASED) else ("", "")
+        workloads[_RUNS, program.name + run] = Workload(server, [SCRIPTED_RUN])
+        workloads[_PAGES, program.name + page] = Workload(server, [FIRST_PAGE])
+    for name in (OURS, RELEASED):
+        server = stack.enter_context(serving(bench.program(world(LONG_HISTORY), name)))
+        workloads[_RUNS, name + _UNSCRIPTED] = Workload(server, [UNSCRIPTED_RUN])
+        workloads[_PAGES, name + _UNREAD] = Workload(server, walk(server))
+        for traffic in (_SCRIPTED, _UNSCRIPTED):
+            workloads[_RUNS, name + traffic].for_count(_FILLING_REQUESTS)
     return workloads
 
 

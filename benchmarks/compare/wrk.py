@@ -19,6 +19,8 @@ _SLOWEST_RATE = 200
 
 
 class Round(NamedTuple):
+    """The figures of one timed round."""
+
     rate: float
     p99_ms: float
     cores: float

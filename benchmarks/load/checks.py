@@ -8,6 +8,8 @@ from benchmarks.servers import Server
 
 
 class Check(NamedTuple):
+    """One row of a case's table."""
+
     what: str
     measured: str
     bound: str = ""

@@ -24,6 +24,8 @@ _SLACK_MIB = 16  # what the allocator and the bystander's traffic may add
 
 @dataclass(frozen=True)
 class Habit:
+    """One way for many clients to misbehave."""
+
     clients: int
     sends: Callable[[Client], list[bytes]]  # what the clients send, by turns
     mib_each: float  # the most that one may cost

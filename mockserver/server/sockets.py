@@ -1,4 +1,4 @@
-"""Listening sockets."""
+"""Opens the sockets that a server listens on."""
 
 import errno
 import ipaddress
@@ -6,8 +6,13 @@ import os
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mockserver.text import printable
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 BACKLOG = 4096
 
@@ -18,15 +23,25 @@ class StartError(OSError):
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """Listening sockets, and how a client reaches them."""
+
     sockets: list[socket.socket]
     url: str
-    port: int
     is_exposed: bool  # beyond loopback
+    tls: "SSLContext | None" = None
 
 
-def listen(host: str, port: int) -> Address:
+def listen(
+    host: str, port: int, tls_cert: str | os.PathLike[str] | None = None, tls_key: str | os.PathLike[str] | None = None
+) -> Address:
+    """Bind to a host and port, for HTTPS if a certificate is given. Raises StartError with a remedy."""
+    tls = None
+    if tls_cert or tls_key:
+        from mockserver.server.tls import server_context
+
+        tls = server_context(Path(tls_cert) if tls_cert else None, Path(tls_key) if tls_key else None)
     try:
-        first = _bind(host, port)
+        first = _bind(host.removeprefix("[").removesuffix("]"), port)
     except (OSError, UnicodeError, TypeError, OverflowError) as error:
         code = getattr(error, "errno", None)
         reason = os.strerror(code) if code and code > 0 else getattr(error, "strerror", None) or "not an address"
@@ -42,9 +57,9 @@ def listen(host: str, port: int) -> Address:
         # Some clients try only ::1 for `localhost`. A machine without IPv6 has no such client.
         with suppress(OSError):
             sockets.append(_bind("::1", port))
-    address = ipaddress.ip_address(bound)
     shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
-    return Address(sockets, f"http://{f'[{shown}]' if ':' in shown else shown}:{port}", port, not address.is_loopback)
+    url = f"{'https' if tls else 'http'}://{f'[{shown}]' if ':' in shown else shown}:{port}"
+    return Address(sockets, url, not ipaddress.ip_address(bound).is_loopback, tls)
 
 
 def _bind(host: str, port: int) -> socket.socket:
