@@ -1,6 +1,7 @@
 """Helpers for putting other people's text into messages."""
 
 import json
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -12,6 +13,7 @@ def printable(text: str) -> str:
 
 
 def shorten(text: str, width: int = 80) -> str:
+    """The text, cut to `width` characters with "..." at the cut."""
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
@@ -31,9 +33,16 @@ def nearest(word: str, choices: Iterable[str], count: int = 1, cutoff: float = 0
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+    """A remedy that suggests the nearest of `choices`, or `otherwise` if none is near."""
     guesses = nearest(word, choices)
     return f"Did you mean {show(guesses[0])}?" if guesses else otherwise
 
 
 def plural(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 run" or "2,000 runs"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def trimmed(text: str) -> str:
+    """The text without the spaces and invisible characters that pasting leaves at its ends."""
+    return text.strip("".join(char for char in set(text) if char.isspace() or unicodedata.category(char) == "Cf"))

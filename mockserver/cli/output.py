@@ -1,5 +1,6 @@
 """Writing to the terminal and to files."""
 
+import io
 import os
 import queue
 import sys
@@ -10,19 +11,25 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mockserver import files, limits
 from mockserver.cli.options import CantStart
+from mockserver.text import printable
 
 if TYPE_CHECKING:
     from mockserver.traffic.report import Report
 
-_BACKLOG = 10_000
+
+def escape_what_cant_be_shown() -> None:
+    """Make stdout write an escape for a character that its code page lacks, as stderr does, and not raise."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 class Console:
     """Prints from a thread, so that a pipe that no one reads can't block the server. Lines are then dropped."""
 
     def __init__(self) -> None:
-        self._lines: queue.Queue[str | None] = queue.Queue(_BACKLOG)
+        self._lines: queue.Queue[str | None] = queue.Queue(limits.LOG_LINES)
         self._thread = threading.Thread(target=self._print_all, daemon=True)
         self._thread.start()
 
@@ -37,27 +44,27 @@ class Console:
     def _print_all(self) -> None:
         # Not through sys.stdout: a thread stuck in it would hold its lock while Python exits.
         with suppress(OSError):
-            while (text := self._lines.get()) is not None:
-                data = f"{text}\n".encode(sys.stdout.encoding, "backslashreplace")
+            while (text := self._lines.get()) is not None and sys.stdout:
+                data = f"{text}\n".encode(os.device_encoding(1) or sys.stdout.encoding, "backslashreplace")
                 while data:
                     data = data[os.write(1, data) :]
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """Whole or not at all, so that a failure leaves the earlier file."""
+    """Write a file whole, or end the command with the reason and leave the earlier file as it was."""
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(content)
-        else:
-            with click.open_file(path, "wb", atomic=True) as file:
-                file.write(content)
+        files.write_file(path, content)
     except OSError as error:
-        raise CantStart(f"{path} can't be written: {error.strerror}.") from None
+        raise CantStart(printable(f"{path} can't be written: {error.strerror}.")) from None
 
 
 def emit_report(report: "Report", form: str, output: Path | None, strict: bool, *, to_stderr: bool = False) -> None:
+    """Print a report in its format. With `output`, write that to the file and print the text."""
     from mockserver.traffic.formats import render
 
     if output is not None:
         write_file(output, f"{render(report, form, strict)}\n".encode())
-    click.echo(render(report, "text" if output else form, strict), err=to_stderr)
+    shown = "text" if output else form
+    text = render(report, shown, strict)
+    # JSON and XML are for programs, which expect UTF-8 whatever the terminal's code page.
+    click.echo(text if shown == "text" else text.encode(), err=to_stderr)
