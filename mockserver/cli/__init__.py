@@ -6,6 +6,7 @@ from mockserver import __version__
 from mockserver.cli.check import check
 from mockserver.cli.drill import drill
 from mockserver.cli.files import init, list_scenarios, schema, show, validate
+from mockserver.cli.output import escape_what_cant_be_shown
 from mockserver.cli.proxy import proxy
 from mockserver.cli.run import run
 from mockserver.cli.serve import demo, serve
@@ -21,3 +22,4 @@ def main() -> None:
 
     Each option also reads a variable: --port reads MOCKSERVER_PORT, and so on.
     """
+    escape_what_cant_be_shown()

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 import click
 
+from mockserver.cli import variables
 from mockserver.contract.dialects import DIALECTS
+from mockserver.files import check_writable
 from mockserver.scenario.problems import ScenarioError
 from mockserver.server.sockets import StartError
 from mockserver.text import printable
@@ -17,22 +19,30 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 class CantStart(click.ClickException):
+    """An error that ends a command with exit code 2. It names any variable whose value it quotes."""
+
     exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        super().__init__(variables.with_origins(message))
 
 
 @contextmanager
 def starting() -> Iterator[None]:
+    """Turn a bad scenario or address into its message and exit code 2."""
     try:
         yield
     except ScenarioError as error:
-        click.echo(error, err=True)
+        click.echo(variables.with_origins(str(error)), err=True)
         raise click.exceptions.Exit(2) from None
     except StartError as error:
         raise CantStart(str(error)) from None
 
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[_Command], _Command]:
-    return click.option(flag, *names, envvar="MOCKSERVER_" + flag[2:].upper().replace("-", "_"), **settings)
+    """An option that also reads the variable named after its flag."""
+    variable = "MOCKSERVER_" + flag[2:].upper().replace("-", "_")
+    return click.option(flag, *names, cls=variables.Option, envvar=variable, **settings)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -70,13 +80,10 @@ def _rules(context: click.Context, parameter: click.Parameter, values: tuple[str
 def _output_file(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
     """Tried at the start, so that a long session doesn't end in a file that can't be written."""
     if path is not None:
-        existed = path.exists()
         try:
-            path.open("ab").close()
+            check_writable(path)
         except OSError as error:
             raise click.BadParameter(printable(f"{path} can't be written: {error.strerror}.")) from None
-        if not existed:
-            path.unlink()
     return path
 
 
@@ -98,6 +105,12 @@ quiet_option = option("--quiet", is_flag=True, help="Print the URL and no line f
 address_options = together(
     option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
     option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one."),
+)
+tls_options = together(
+    option(
+        "--tls-cert", type=click.Path(path_type=Path), metavar="FILE", help="Serve HTTPS with this PEM certificate."
+    ),
+    option("--tls-key", type=click.Path(path_type=Path), metavar="FILE", help="Its key, if that is in another file."),
 )
 simulation_options = together(
     option(
