@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mockserver.app import create_app
+    from mockserver.control.handle import SandboxHandle
     from mockserver.sandboxes.errors import ControlError
     from mockserver.scenario.problems import ScenarioError
     from mockserver.server.embedded import MockServer
@@ -11,7 +13,16 @@ if TYPE_CHECKING:
     from mockserver.traffic.records import RecordedRequest
 
 __version__ = "0.1.0"
-__all__ = ["ControlError", "Finding", "MockServer", "RecordedRequest", "ScenarioError", "__version__"]
+__all__ = [
+    "ControlError",
+    "Finding",
+    "MockServer",
+    "RecordedRequest",
+    "SandboxHandle",
+    "ScenarioError",
+    "__version__",
+    "create_app",
+]
 
 # Imported on first use: every pytest run loads this package for its plugin.
 _HOMES = {
@@ -19,7 +30,9 @@ _HOMES = {
     "Finding": "traffic.findings",
     "MockServer": "server.embedded",
     "RecordedRequest": "traffic.records",
+    "SandboxHandle": "control.handle",
     "ScenarioError": "scenario.problems",
+    "create_app": "app",
 }
 
 

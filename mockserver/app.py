@@ -1,29 +1,62 @@
-"""The whole ASGI application: /_mock, and the emulated API for every other path."""
+"""The whole mock as a Starlette app: the control API and inspector under /_mock, and the emulated API elsewhere."""
 
+import os
 from functools import cache
+from pathlib import Path
 
+from starlette.applications import Starlette
+from starlette.routing import Mount
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from mockserver.api.route import routes
+from mockserver.control.commands import Commands
 from mockserver.control.guard import Guard
+from mockserver.control.handle import SandboxHandle
 from mockserver.sandboxes.gateway import Gateway, Observer
 from mockserver.sandboxes.registry import Sandboxes
+from mockserver.sandboxes.sandbox import DEFAULT
+from mockserver.scenario.loader import ScenarioSpec
+from mockserver.scenario.merge import Overrides
+from mockserver.scenario.model import Speed
 
 
-def build_app(sandboxes: Sandboxes, guard: Guard, observer: Observer | None = None) -> ASGIApp:
-    gateway = Gateway(sandboxes, observer)
+def create_app(
+    scenario: ScenarioSpec | None = None,
+    *,
+    seed: int | None = None,
+    speed: Speed | None = None,
+    dialect: str | None = None,
+    lenient: bool = False,
+    scenarios: str | os.PathLike[str] | None = None,
+    control_token: str | None = None,
+) -> Starlette:
+    """Make the mock as an ASGI app, for any server, for a test client, or to mount in another app.
+
+    The arguments are those of MockServer. `app.state.mock` is a SandboxHandle, which steers and checks it.
+    """
+    folder = None if scenarios is None else Path(scenarios)
+    spec = DEFAULT if scenario is None else scenario
+    return build_app(
+        Sandboxes(spec, Overrides(seed, speed, dialect), lenient=lenient, folder=folder), Guard(control_token)
+    )
+
+
+def build_app(sandboxes: Sandboxes, guard: Guard, observer: Observer | None = None) -> Starlette:
+    routes()  # fails now if they and the contract disagree
+    commands = Commands(sandboxes)
 
     # Built on first use, as most servers are never sent a command.
     @cache
-    def router() -> ASGIApp:
-        from starlette.routing import Mount, Router
+    def control_api() -> ASGIApp:
+        from mockserver.control.api import ControlApi
 
-        from mockserver.control.commands import Commands
-        from mockserver.control.routes import ControlApi
+        return ControlApi(commands, guard)
 
-        return Router([Mount("/_mock", ControlApi(Commands(sandboxes), guard))], default=gateway)
+    async def control(scope: Scope, receive: Receive, send: Send) -> None:
+        await control_api()(scope, receive, send)
 
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        # The contract routes the emulated API, so its requests are spared the router.
-        await (router() if scope["path"].startswith("/_mock") else gateway)(scope, receive, send)
-
+    app = Starlette(routes=[Mount("/_mock", control)])
+    # The contract routes the emulated API, with the service's own 404 and 405.
+    app.router.default = Gateway(sandboxes, observer)
+    app.state.mock = SandboxHandle(commands)
     return app

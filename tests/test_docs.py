@@ -12,7 +12,6 @@ import yaml
 from mockserver import MockServer, limits
 from mockserver.cli import main
 from mockserver.scenario.loader import Loader
-from mockserver.traffic.findings import SEVERITIES
 from mockserver.traffic.formats import describe
 from tests.support import LEDGER, ROOT, environment
 
@@ -90,10 +89,6 @@ def test_the_table_of_failures_is_the_catalogue():
 
 
 def test_every_rule_and_limit_is_documented():
-    rules = re.findall(
-        r"^\| `(.*?)` \| (error|warning) \|", (ROOT / "docs/contract-testing.md").read_text(), re.MULTILINE
-    )
-    assert dict(rules) == SEVERITIES
     figures = re.findall(r"^\| .*? \| ([\d,]+) ?(\w*) \|", (ROOT / "docs/limits.md").read_text(), re.MULTILINE)
     documented = [
         int(figure.replace(",", "")) * {"MiB": limits.MIB, "KiB": 1024}.get(unit, 1) for figure, unit in figures

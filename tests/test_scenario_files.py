@@ -5,7 +5,7 @@ from jsonschema import Draft202012Validator
 
 from mockserver import ScenarioError
 from mockserver.scenario.loader import Loader
-from mockserver.scenario.schema import SCHEMA_FILE
+from mockserver.scenario.schema import scenario_schema
 from tests.support import CREDITS, LEDGER, PLAIN
 
 PLAIN_FILE = "runs:\n  - answer:\n      content: |\n        Café\n        two\n"
@@ -190,11 +190,10 @@ def test_a_cycle_is_named(save):
 
 
 def test_the_schema_is_one_that_editors_can_use():
-    import json
 
     import yaml
 
-    schema = json.loads(SCHEMA_FILE.read_bytes())
+    schema = scenario_schema()
     Draft202012Validator.check_schema(schema)
     editor = Draft202012Validator(schema)
     assert editor.is_valid(yaml.safe_load(Loader().text_of("credit-ceiling")))

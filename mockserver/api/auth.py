@@ -1,24 +1,89 @@
-"""Who is calling, and which graph they may use."""
+"""The kinds of auth that a route can declare: who is calling, and which graph they may use."""
 
 import re
 
+from mockserver.api.context import RequestContext
 from mockserver.contract.exchange import Credential
 from mockserver.scenario.model import Scenario, User
 from mockserver.simulation.refusal import Refusal
-from mockserver.simulation.world import LiveGraph, World, is_graph_id
+from mockserver.simulation.world import is_graph_id
 
-# The routes that check access to the graph as part of auth.
-GRAPH_AUTH_ROUTES = frozenset({"run", "operators", "credits"})
 _GRAPH_SCOPED_KEY = re.compile("rfsc[0-9a-f]{64}")
 
 
-def authenticate(scenario: Scenario, credential: Credential | None, route: str | None) -> User:
+class Auth:
+    """A kind of auth. This one lets everybody in; the others add checks."""
+
+    needs_credential = False
+    guards_graph = False  # it keeps outsiders from the graph in the path, and sets `request.graph`
+
+    def identify(self, request: RequestContext) -> None:
+        """The checks that come before the rate limit."""
+
+    def authorize(self, request: RequestContext) -> None:
+        """The checks that come after validation."""
+
+    def denial(self, request: RequestContext) -> Refusal:
+        """The 403 of a caller who is known and not allowed."""
+        return no_access(request.exchange.credential)
+
+
+class AccountAuth(Auth):
+    """Any user, by key or token. A key that is scoped to one graph is no good."""
+
+    needs_credential = True
+
+    def identify(self, request: RequestContext) -> None:
+        request.user = authenticate(request.simulation.scenario, request.exchange.credential, graph_auth=False)
+
+
+class GraphAuth(Auth):
+    """A user with any role in the graph that the path names."""
+
+    needs_credential = guards_graph = True
+
+    def identify(self, request: RequestContext) -> None:
+        scenario, credential = request.simulation.scenario, request.exchange.credential
+        request.user = authenticate(scenario, credential, graph_auth=True)
+        graph = request.simulation.world.find(request.path["graph_id"])
+        if graph is None and not scenario.dialect.hides_auth_failures and not is_graph_id(request.path["graph_id"]):
+            return  # validation refuses the malformed id, or else `authorize` does
+        if graph is None or request.user.id not in graph.spec.roles:
+            raise self.denial(request)
+        request.graph = graph
+
+    def authorize(self, request: RequestContext) -> None:
+        if not hasattr(request, "graph"):
+            raise self.denial(request)
+
+
+class GraphRole(AccountAuth):
+    """A user with one of some roles in the graph. The service checks this late, after validation."""
+
+    guards_graph = True
+
+    def __init__(self, *roles: str, detail: str) -> None:
+        self._roles, self._detail = roles, detail
+
+    def authorize(self, request: RequestContext) -> None:
+        graph = request.simulation.world.find(request.path["graph_id"])
+        if graph is None or graph.spec.roles.get(request.user.id) not in self._roles:
+            raise self.denial(request)
+        request.graph = graph
+
+    def denial(self, request: RequestContext) -> Refusal:
+        return Refusal(403, self._detail)
+
+
+PUBLIC, ACCOUNT, GRAPH = Auth(), AccountAuth(), GraphAuth()
+
+
+def authenticate(scenario: Scenario, credential: Credential | None, *, graph_auth: bool) -> User:
     if credential is None:
         if scenario.anonymous is None:
             raise bad_credential(None)
         return scenario.anonymous
     secret = credential.value.partition("~")[0]
-    graph_auth = route in GRAPH_AUTH_ROUTES
     if not secret or secret in scenario.revoked:
         user = None
     elif credential.is_key:
@@ -34,18 +99,6 @@ def authenticate(scenario: Scenario, credential: Credential | None, route: str |
     raise bad_credential(credential)
 
 
-def open_graph(
-    scenario: Scenario, world: World, user: User, credential: Credential | None, graph_id: str
-) -> LiveGraph | None:
-    """None for a malformed id that validation is to refuse."""
-    graph = world.find(graph_id)
-    if graph is None and not scenario.dialect.hides_auth_failures and not is_graph_id(graph_id):
-        return None
-    if graph is None or user.id not in graph.spec.roles:
-        raise no_access(credential)
-    return graph
-
-
 def bad_credential(credential: Credential | None) -> Refusal:
     if credential is None:
         return Refusal(401, "Authentication required", {"WWW-Authenticate": "Bearer, ApiKey"})
@@ -58,7 +111,3 @@ def no_access(credential: Credential | None) -> Refusal:
     if credential and credential.is_key:
         return Refusal(403, "Invalid API key or access denied to graph", {"WWW-Authenticate": "ApiKey"})
     return Refusal(403, "Access denied to graph")
-
-
-def not_admin() -> Refusal:
-    return Refusal(403, "Admin access to the graph is required to read its mutation audit")

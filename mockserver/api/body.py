@@ -6,13 +6,16 @@ from contextlib import suppress
 from starlette.types import Receive
 
 from mockserver import limits
-from mockserver.api.writer import Reply, ResponseWriter
+from mockserver.api.writer import ResponseWriter
+from mockserver.contract.reply import Reply
 from mockserver.simulation.refusal import Refusal
 
 _LINGER_SECONDS = 1
 
 
 class BodyReader:
+    """Reads the bodies of one server's requests, and counts the bytes that unfinished uploads hold."""
+
     def __init__(self) -> None:
         self._held = 0
 
@@ -24,12 +27,12 @@ class BodyReader:
         size = 0
         try:
             while (message := await receive())["type"] == "http.request":
-                parts.append(message["body"])
+                parts.append(message.get("body", b""))
                 size += len(parts[-1])
                 self._held += len(parts[-1])
                 if size > limits.BODY_BYTES:
                     raise _too_large()
-                if not message["more_body"]:
+                if not message.get("more_body"):
                     return b"".join(parts)
                 if self._held > limits.UPLOAD_BYTES:
                     advice = f"Unfinished uploads fill {limits.UPLOAD_BYTES // limits.MIB} MiB. Send fewer at once."
@@ -43,11 +46,16 @@ def _too_large() -> Refusal:
     return Refusal(413, f"Request body too large. Max allowed: {limits.BODY_BYTES} bytes")
 
 
-async def refuse_upload(writer: ResponseWriter, reply: Reply, receive: Receive) -> None:
+async def refuse_upload(writer: ResponseWriter, reply: Reply) -> None:
     """Answer and close. The upload is read on for a moment: closing on unread data can destroy the reply."""
-    await writer.reply(reply._replace(headers={**(reply.headers or {}), "Connection": "close"}), more=True)
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_LINGER_SECONDS):
-            while (await receive()).get("more_body"):
-                pass
-    await writer.write(b"", more=False)
+
+    async def write_and_linger() -> None:
+        await writer.write(reply.body)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while (await writer.connection.receive()).get("more_body"):
+                    pass
+        await writer.end()
+
+    headers = {**(reply.headers or {}), "Content-Length": str(len(reply.body)), "Connection": "close"}
+    await writer.send(reply._replace(headers=headers, stream=write_and_linger))

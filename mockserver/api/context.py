@@ -1,36 +1,34 @@
 """What a route's handler is given."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from mockserver.api.writer import Reply, ResponseWriter
-from mockserver.contract.json_text import compact_json
-from mockserver.scenario.model import Fault, User
+from mockserver.api.service import Service
+from mockserver.api.writer import ResponseWriter
+from mockserver.faults.fault import Fault
+from mockserver.scenario.model import User
 from mockserver.simulation.run import Run
-from mockserver.simulation.simulation import Simulation
 from mockserver.simulation.world import LiveGraph
 
 
-@dataclass(slots=True)
 class RequestContext:
-    """A request that has passed auth and validation."""
+    """One request on its way through the pipeline. By the time a handler has it, it has passed auth and validation."""
 
-    simulation: Simulation
-    writer: ResponseWriter
-    user: User
-    graph: LiveGraph  # on the routes whose auth opens one
-    path: Mapping[str, str]
-    query: dict[str, Any]
+    __slots__ = ("body", "exchange", "fault", "graph", "id", "path", "query", "service", "simulation", "user", "writer")
+
+    user: User  # set by any auth but PUBLIC
+    graph: LiveGraph  # set by an auth that guards a graph
+    query: dict[str, Any]  # typed, with defaults
     body: Any
-    fault: Fault | None
-    delivers: Run | None = None  # the run whose outcome the reply holds
+
+    def __init__(self, service: Service, writer: ResponseWriter, request_id: str) -> None:
+        self.service, self.simulation = service, service.simulation
+        self.writer, self.exchange = writer, writer.exchange
+        self.id = request_id
+        self.path = writer.exchange.path_parameters
+        self.fault: Fault | None = None
 
     def find_run(self) -> Run:
+        """The caller's run that the path names."""
         run = self.simulation.find(self.path["operation_id"], self.user.id)
-        self.writer.exchange.run_id = run.id
+        self.exchange.run_id = run.id
         return run
-
-
-def json_reply(body: Any, status: int = 200) -> Reply:
-    return Reply(status, compact_json(body))

@@ -1,8 +1,8 @@
 """CORS as the service has it, for any origin."""
 
-from mockserver.api.writer import ResponseWriter
 from mockserver.contract.dialects import Dialect
-from mockserver.contract.exchange import Exchange, RawHeaders
+from mockserver.contract.exchange import Exchange
+from mockserver.contract.reply import RawHeaders, Reply
 
 _ALLOWED = "Authorization X-API-Key X-Requested-With Idempotency-Key X-App-Source MCP-Protocol-Version X-Mock-Sandbox"
 # The service misspells its rate-limit headers here, so browsers can't read the real ones.
@@ -27,7 +27,7 @@ def is_preflight(exchange: Exchange) -> bool:
     return exchange.method == "OPTIONS" and "origin" in headers and "access-control-request-method" in headers
 
 
-async def answer_preflight(writer: ResponseWriter) -> None:
+def preflight_reply(exchange: Exchange) -> Reply:
     # Imported here, as only browsers need it.
     from starlette.datastructures import Headers
     from starlette.middleware.cors import CORSMiddleware
@@ -41,9 +41,8 @@ async def answer_preflight(writer: ResponseWriter) -> None:
         allow_credentials=True,
         max_age=3600,
     )
-    response = policy.preflight_response(Headers(writer.exchange.headers))
+    response = policy.preflight_response(Headers(exchange.headers))
     if response.status_code != 200:
-        asked = writer.exchange.headers.get("access-control-request-headers", "")
-        writer.exchange.note = f"{bytes(response.body).decode()}; the page asked for: {asked}"
-    await writer.start(response.status_code, response.raw_headers)
-    await writer.write(bytes(response.body), more=False)
+        asked = exchange.headers.get("access-control-request-headers", "")
+        exchange.note = f"{bytes(response.body).decode()}; the page asked for: {asked}"
+    return Reply(response.status_code, bytes(response.body), response.headers)

@@ -4,19 +4,24 @@ from typing import Any
 
 import orjson
 
-from mockserver.api.writer import Reply
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import compact_json
-from mockserver.contract.moments import format_moment
 from mockserver.contract.near_misses import near_miss
 from mockserver.contract.operations import match_path
+from mockserver.contract.reply import Reply
 from mockserver.contract.violations import Violation
 from mockserver.simulation.refusal import Refusal
 from mockserver.text import shorten
 
 
+class Crash(Refusal):
+    """The 500 of an error that the service didn't handle. It has none of the usual headers."""
+
+
 class Invalid(Refusal):
+    """The 422 of a request that breaks the schema."""
+
     def __init__(self, violations: list[Violation], dialect: Dialect) -> None:
         self.summary = "; ".join(map(_in_one_line, violations)) or "Request validation failed"
         listed = [{"loc": each.location, "msg": each.message, "type": each.type} for each in violations]
@@ -33,14 +38,14 @@ def _in_one_line(violation: Violation) -> str:
 
 
 def refusal_reply(refusal: Refusal, exchange: Exchange, request_id: str | None) -> Reply:
-    """Also notes the reason in the exchange, for the log."""
+    """The reply for a refusal. The reason is also noted in the exchange, for the log."""
     body: dict[str, Any] = {"detail": refusal.detail}
     if refusal.status == 422:
         body["code"] = "VALIDATION_ERROR"
     if request_id and refusal.status != 413:
         body["request_id"] = request_id
     exchange.note = shorten(_reason(refusal), 1000)
-    return Reply(refusal.status, compact_json(body), refusal.headers)
+    return Reply(refusal.status, compact_json(body), refusal.headers, is_bare=isinstance(refusal, Crash))
 
 
 def _reason(refusal: Refusal) -> str:
@@ -58,8 +63,3 @@ def no_route(exchange: Exchange) -> Refusal:
             405, "Method Not Allowed", {"Allow": ", ".join(methods), **({} if miss else {"X-Mock-Error": unknown})}
         )
     return Refusal(404, "Not Found", {"X-Mock-Error": f"No such route. {miss.remedy}" if miss else unknown})
-
-
-def transactions_failure(now: int) -> Refusal:
-    detail = "Failed to retrieve credit transactions"
-    return Refusal(500, {"detail": detail, "code": "INTERNAL_ERROR", "timestamp": format_moment(now)})

@@ -37,7 +37,7 @@ def sync_response(run: Run, dialect: Dialect) -> dict[str, Any]:
             **dict.fromkeys(("tokens_used", "confidence_score", "execution_time")),
         }
     body["operation_id"] = run.id
-    body["is_partial"] = dialect.sets_is_partial and error is None and run.stopped_by in _LIMITS
+    body["is_partial"] = dialect.sets_is_partial and error is None and run.reported_stop in _LIMITS
     body["error_details"] = error
     body["timestamp"] = format_moment(run.updated, dialect.timestamp_suffix)
     return body
@@ -68,14 +68,14 @@ def error_details(run: Run) -> dict[str, Any]:
 
 def _answer(run: Run, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]:
     """The fields that every shape shares, and the operator's own metadata."""
-    spec, stop = run.spec, run.stopped_by
+    spec, stop = run.spec, run.reported_stop
     content, own = _content_and_findings(run)
     own["hit_step_limit"] = stop == STEP_LIMIT
     own["hit_credit_ceiling"] = stop == CEILING
     own["cancelled"] = stop == CANCELLED
     tokens = _tokens(run, dialect)
     answer = {
-        "content": content,
+        "content": content if stop == CANCELLED else spec.answer_prefix + content,
         "operator_used": spec.operator.title if dialect.names_operator_by_title else spec.operator.type,
         "mode_used": spec.mode,
         "metadata": {
@@ -127,7 +127,7 @@ def _mapping_tally(run: Run) -> dict[str, Any]:
         "skipped": sum(isinstance(call, Write) for call in run.calls) - mapped,
         "coverage_percent": round(100 * mapped / planned, 1) if planned else 100.0,
         "passes": 1,
-        "stop_reason": _MAPPING_STOPS[run.stopped_by],
+        "stop_reason": _MAPPING_STOPS[run.reported_stop],
     }
 
 

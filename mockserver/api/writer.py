@@ -1,15 +1,10 @@
 """Sends a reply with the headers that the service puts on all of them, and notes it in the exchange."""
 
-import time
-from collections.abc import Mapping
-from typing import NamedTuple
-
-from starlette.types import Send
-
+from mockserver import real_time
 from mockserver.api.connection import Connection
-from mockserver.contract.exchange import Exchange, RawHeaders
+from mockserver.contract.exchange import Exchange
+from mockserver.contract.reply import RawHeaders, Reply, raw_headers
 
-JSON = b"application/json"
 SECURITY_HEADERS: RawHeaders = [
     (b"x-content-type-options", b"nosniff"),
     (b"x-frame-options", b"DENY"),
@@ -23,61 +18,54 @@ SECURITY_HEADERS: RawHeaders = [
 ]
 
 
-class Reply(NamedTuple):
-    status: int
-    body: bytes
-    headers: Mapping[str, str] | None = None
-    content_type: bytes = JSON
-
-
-def raw_headers(headers: Mapping[str, str]) -> RawHeaders:
-    # Escaped, as a value may quote what a client sent.
-    return [
-        (
-            name.lower().encode(),
-            value.encode() if value.isascii() and value.isprintable() else ascii(value)[1:-1].encode(),
-        )
-        for name, value in headers.items()
-    ]
-
-
 class ResponseWriter:
-    __slots__ = ("_send", "connection", "exchange", "headers")
+    """The one way that a reply of the emulated API is written. Faults use it as their Wire."""
 
-    def __init__(self, exchange: Exchange, connection: Connection, send: Send) -> None:
-        self.exchange, self.connection, self._send = exchange, connection, send
-        self.headers: RawHeaders = []
+    __slots__ = ("connection", "exchange", "headers")
 
-    async def reply(self, reply: Reply, *, more: bool = False) -> None:
+    def __init__(self, exchange: Exchange, connection: Connection) -> None:
+        self.exchange, self.connection = exchange, connection
+        self.headers: RawHeaders = []  # for whatever reply follows
+
+    async def send(self, reply: Reply) -> None:
+        if self.connection.gone:
+            return
+        own = raw_headers(reply.headers) if reply.headers else []
         headers: RawHeaders = []
         if reply.status not in (204, 304):
-            headers = [(b"content-length", b"%d" % len(reply.body)), (b"content-type", reply.content_type)]
-        if reply.headers:
-            headers += raw_headers(reply.headers)
-        if more or not self._send_whole(reply, headers + self.headers):
-            await self.start(reply.status, headers)
-            await self.write(reply.body, more=more)
+            headers = [] if reply.stream else [(b"content-length", b"%d" % len(reply.body))]
+            headers.append((b"content-type", reply.content_type))
+        if own:
+            named = {name for name, _ in own}
+            headers = [header for header in headers if header[0] not in named] + own
+        if not reply.is_bare:
+            headers += self.headers
+        self.exchange.status, self.exchange.reply_headers = reply.status, headers
+        await self.connection.send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        if reply.stream:
+            await reply.stream()
+        else:
+            if reply.on_delivery:
+                reply.on_delivery()
+            await self.write(reply.body, is_last=True)
 
-    def _send_whole(self, reply: Reply, headers: RawHeaders) -> bool:
-        # Taken before the write, as the client may send its next request the moment it has this reply.
-        now = time.time()
-        if self.connection.gone or not self.connection.send_whole(reply.status, headers, reply.body):
-            return False
-        exchange = self.exchange
-        exchange.status, exchange.reply_headers, exchange.ended = reply.status, headers, now
-        exchange.chunks = [reply.body] if reply.body else []
-        return True
-
-    async def start(self, status: int, headers: RawHeaders) -> None:
-        if not self.connection.gone:
-            headers = headers + self.headers
-            self.exchange.status, self.exchange.reply_headers = status, headers
-            await self._send({"type": "http.response.start", "status": status, "headers": headers})
-
-    async def write(self, data: bytes, *, more: bool = True) -> None:
+    async def write(self, data: bytes, *, is_last: bool = False) -> None:
         if self.connection.gone:
             return
         if data and self.exchange.chunks is not None:
             self.exchange.chunks.append(data)
-            self.exchange.ended = time.time()
-        await self._send({"type": "http.response.body", "body": data, "more_body": more})
+            # Taken before the write, as the client may send its next request the moment it has this.
+            self.exchange.ended = real_time.now()
+        await self.connection.send({"type": "http.response.body", "body": data, "more_body": not is_last})
+
+    async def end(self) -> None:
+        await self.write(b"", is_last=True)
+
+    async def pause(self, seconds: float) -> None:
+        await self.connection.sleep(seconds)
+
+    async def hang(self) -> None:
+        await self.connection.hang()
+
+    def cut(self) -> None:
+        self.connection.cut()

@@ -71,7 +71,7 @@ def drill(
     for label, (name, each) in zip(labels, rounds, strict=True):
         with options.starting():
             sandboxes = Sandboxes(name, Overrides(seed, speed, each), lenient=lenient, folder=folder, base=scenario)
-        trial = try_command(command, sandboxes, timeout)
+            trial = try_command(command, sandboxes, timeout)
         if trial.signalled:
             raise click.exceptions.Exit(128 + trial.signalled)
         cases.append(_judge(label, endings[name], trial, ignore, timeout))

@@ -1,5 +1,6 @@
 """`list`, `show`, `init`, `validate` and `schema`."""
 
+import json
 from pathlib import Path
 
 import click
@@ -70,6 +71,6 @@ def validate(files: tuple[str, ...]) -> None:
 @click.command()
 def schema() -> None:
     """Print the JSON Schema of scenario files, for editors."""
-    from mockserver.scenario.schema import SCHEMA_FILE
+    from mockserver.scenario.schema import scenario_schema
 
-    click.echo(SCHEMA_FILE.read_bytes(), nl=False)
+    click.echo(json.dumps(scenario_schema(), indent=2))

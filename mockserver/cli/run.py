@@ -46,7 +46,8 @@ def run(
             sandboxes = Sandboxes(scenario, Overrides(seed, speed, each), lenient=lenient, folder=folder)
         if dialect == "both":
             click.echo(f"mockserver: dialect {each}", err=True)
-        trials.append(try_command(command, sandboxes))
+        with options.starting():
+            trials.append(try_command(command, sandboxes))
         if trials[-1].signalled:
             break
     report = merged(trial.report for trial in trials).without(ignore)

@@ -101,13 +101,11 @@ def _serve(
     listener.run_until_stopped()
     console.close()
     if har:
-        import asyncio
-
         import orjson
 
         from mockserver.control.commands import Commands
 
-        write_file(har, orjson.dumps(asyncio.run(Commands(sandboxes).har_of_all())))
+        write_file(har, orjson.dumps(Commands(sandboxes).har_of_all()))
 
 
 def _open_browser(url: str) -> None:

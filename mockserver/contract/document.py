@@ -35,13 +35,31 @@ def _belongs(node: Any, dialect: str | None) -> bool:
 
 
 def resolve(node: dict[str, Any]) -> dict[str, Any]:
-    """Follow a `$ref`, if the node is one. For requests, which are the same in both dialects."""
-    if "$ref" not in node:
-        return node
-    target = _source()
-    for key in node["$ref"].split("/")[1:]:
+    """The node, or what it refers to if it is a `$ref`. For parameters, bodies and responses."""
+    return resolve(follow(node["$ref"])) if "$ref" in node else node
+
+
+def follow(reference: str) -> dict[str, Any]:
+    """The node that a `$ref` names, with the branches of both dialects."""
+    target: dict[str, Any] = _source()
+    for key in reference.split("/")[1:]:
         target = target[key]
-    return resolve(target)
+    return target
+
+
+def components() -> dict[str, Any]:
+    return follow("#/components")
+
+
+@cache
+def event_schema(name: str) -> dict[str, Any]:
+    """The schema of a stream event's data."""
+    for branch in follow("#/components/schemas/StreamEvent")["allOf"]:
+        wanted = branch["if"]["properties"]["event"]
+        if name in wanted.get("enum", [wanted.get("const")]):
+            schema: dict[str, Any] = branch["then"]["properties"]["data"]["contentSchema"]
+            return schema
+    raise LookupError(f"The contract has no event {name!r}.")
 
 
 def paths() -> dict[str, dict[str, Any]]:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from mockserver.contract.operations import Operation, match_path
-
-RawHeaders = list[tuple[bytes, bytes]]
+from mockserver.contract.reply import RawHeaders
+from mockserver.contract.validation import Query
 
 
 class Credential(NamedTuple):
@@ -15,11 +15,21 @@ class Credential(NamedTuple):
     value: str  # with any sandbox suffix
 
 
+class AppliedFault(NamedTuple):
+    """What a fault did to one exchange."""
+
+    label: str  # as logs and HAR files show it: a kind's name, a status, an outcome or "delay"
+    carries_out: bool  # the request still took effect
+    alters_reply: bool  # the reply is not one that the contract describes
+
+
 class Exchange:
+    """One request and its reply."""
+
     __slots__ = (
         *("body", "chunks", "ended", "fault", "headers", "is_open", "is_stub", "method", "miss", "note", "number"),
         *("operation", "origin", "path", "path_parameters", "query", "reply_headers", "rule", "run_id", "sandbox"),
-        *("started", "status", "target", "credential", "is_valid"),
+        *("started", "status", "target", "credential", "is_valid", "root_path", "unknown_sandbox", "fault_lasts"),
     )
 
     def __init__(self, method: str, target: str, headers: dict[str, str], started: float, origin: str = "") -> None:
@@ -27,6 +37,7 @@ class Exchange:
         self.target = target  # path and query, still encoded
         self.headers = headers  # by lower-case name
         self.origin = origin
+        self.root_path = ""  # where the app is mounted; `target` starts after it
         self.path, self.query, methods, self.path_parameters = _parse_target(target)
         self.operation = methods.get(method)
         self.credential = self._find_credential()
@@ -39,8 +50,10 @@ class Exchange:
         self.is_open = False
         self.number = 0
         self.sandbox = ""
+        self.unknown_sandbox: str | None = None  # the name that it asked for, if there is no such sandbox
         self.is_stub = False
-        self.fault: str | None = None
+        self.fault: AppliedFault | None = None
+        self.fault_lasts = False  # the fault will hit every retry too
         self.rule: str | None = None
         self.miss: dict[str, Any] | None = None
         self.run_id: str | None = None
@@ -48,13 +61,23 @@ class Exchange:
 
     @classmethod
     def from_scope(cls, scope: Any, started: float) -> "Exchange":
-        target = scope["raw_path"] + b"?" + scope["query_string"] if scope["query_string"] else scope["raw_path"]
+        # A host may leave raw_path out, or leave the query on it.
+        path = (scope.get("raw_path") or quote(scope["path"]).encode()).partition(b"?")[0]
+        root_path = scope.get("root_path", "").rstrip("/")
+        if root_path and scope["path"].startswith(f"{root_path}/"):
+            path = b"/" + path.split(b"/", root_path.count("/") + 1)[-1]
+        target = path + b"?" + scope["query_string"] if scope["query_string"] else path
         headers: dict[str, str] = {}
         for name, value in scope["headers"]:
             headers.setdefault(name.decode("latin-1"), value.decode("latin-1"))
         exchange = cls(scope["method"], target.decode("latin-1"), headers, started)
-        exchange.is_open = True
+        exchange.is_open, exchange.root_path = True, root_path and quote(root_path)
         return exchange
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether a fault made the reply other than the service would have written it."""
+        return self.fault is not None and self.fault.alters_reply
 
     @property
     def reply_body(self) -> bytes | None:
@@ -76,7 +99,7 @@ class Exchange:
 
 # Clients ask for the same few targets again and again, and their exchanges can then share the parts.
 @lru_cache(maxsize=128)
-def _parse_target(target: str) -> tuple[str, Mapping[str, str], dict[str, Operation], Mapping[str, str]]:
+def _parse_target(target: str) -> tuple[str, Query, dict[str, Operation], Mapping[str, str]]:
     encoded, _, query = target.partition("?")
     path = unquote(encoded)
-    return path, dict(parse_qsl(query, keep_blank_values=True)), *match_path(path)
+    return path, Query(parse_qsl(query, keep_blank_values=True)), *match_path(path)

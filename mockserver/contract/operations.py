@@ -2,42 +2,45 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import jsonschema_rs
 
-from mockserver.contract.document import paths, resolve
+from mockserver.contract.document import components, paths, resolve
+from mockserver.contract.shapes import shape_of
 
 RUN_OPERATIONS = ("autoSelectOperator", "executeSpecificOperator")
 
+_METHODS = ("get", "post", "put", "patch", "delete")
+
 
 class Schema:
-    def __init__(self, definition: dict[str, Any]) -> None:
+    """A JSON Schema of the contract, and its validator."""
+
+    def __init__(self, definition: dict[str, Any], is_required: bool = False) -> None:
         self.definition = definition
-        self.validator = jsonschema_rs.Draft202012Validator(definition, validate_formats=True)
-
-
-class Parameter(Schema):
-    def __init__(self, definition: dict[str, Any]) -> None:
-        super().__init__(definition)
+        self.is_required = is_required
+        self.shape = shape_of(definition)
         self.default = definition.get("default")
-        self.is_integer = definition.get("type") == "integer"
-        self.is_moment = is_moment(definition)
 
-
-def is_moment(definition: dict[str, Any]) -> bool:
-    return any(form.get("format") == "date-time" for form in definition.get("anyOf", [definition]))
+    @cached_property
+    def validator(self) -> jsonschema_rs.Draft202012Validator:
+        referred = {"components": components()} if "$ref" in repr(self.definition) else {}
+        return jsonschema_rs.Draft202012Validator({**self.definition, **referred}, validate_formats=True)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Operation:
+    """One method on one path of the contract."""
+
     id: str
     method: str
     template: str
-    path_parameters: dict[str, Parameter]
-    query_parameters: dict[str, Parameter]
+    path_parameters: dict[str, Schema]
+    query_parameters: dict[str, Schema]
     body: Schema | None
+    responses: dict[str, Any]
     is_public: bool
     takes_query_token: bool
 
@@ -45,22 +48,29 @@ class Operation:
     def label(self) -> str:
         return f"{self.method} {self.template}"
 
+    def reply_schema(self, status: int) -> dict[str, Any] | None:
+        """The schema of the JSON reply with this status, if the contract has one."""
+        response = resolve(self.responses.get(str(status), {}))
+        schema: dict[str, Any] | None = response.get("content", {}).get("application/json", {}).get("schema")
+        return schema
+
 
 def _operation(template: str, item: dict[str, Any], method: str) -> Operation:
     spec = item[method]
     declared = [resolve(parameter) for parameter in (*item.get("parameters", ()), *spec.get("parameters", ()))]
     path, query = (
-        {parameter["name"]: Parameter(parameter["schema"]) for parameter in declared if parameter["in"] == place}
+        {each["name"]: Schema(each["schema"], each.get("required", False)) for each in declared if each["in"] == place}
         for place in ("path", "query")
     )
-    body = spec.get("requestBody")
+    body = resolve(spec.get("requestBody", {}))
     return Operation(
         id=spec["operationId"],
         method=method.upper(),
         template=template,
         path_parameters=path,
         query_parameters=query,
-        body=body and Schema(resolve(body["content"]["application/json"]["schema"])),
+        body=Schema(body["content"]["application/json"]["schema"], body.get("required", False)) if body else None,
+        responses=spec["responses"],
         is_public=spec.get("security") == [],
         takes_query_token={"StreamToken": []} in spec.get("security", ()),
     )
@@ -71,24 +81,29 @@ def template_pattern(template: str) -> re.Pattern[str]:
 
 
 @cache
-def _routes() -> list[tuple[re.Pattern[str], dict[str, Operation]]]:
-    return [
-        (
-            template_pattern(template),
-            {method.upper(): _operation(template, item, method) for method in item if method != "parameters"},
-        )
+def _by_template() -> dict[str, dict[str, Operation]]:
+    return {
+        template: {method.upper(): _operation(template, item, method) for method in item if method in _METHODS}
         for template, item in paths().items()
-    ]
+    }
+
+
+@cache
+def _patterns(slashes: int) -> list[tuple[re.Pattern[str], dict[str, Operation]]]:
+    """Those of the paths with this many slashes. A literal segment wins over a template, whichever is listed first."""
+    templates = [template for template in _by_template() if template.count("/") == slashes]
+    templates.sort(key=lambda template: ["{" in segment for segment in template.split("/")])
+    return [(template_pattern(template), _by_template()[template]) for template in templates]
 
 
 @cache
 def operations() -> dict[str, Operation]:
-    return {operation.id: operation for _, methods in _routes() for operation in methods.values()}
+    return {operation.id: operation for methods in _by_template().values() for operation in methods.values()}
 
 
 def match_path(path: str) -> tuple[dict[str, Operation], dict[str, str]]:
     """The operations at a decoded path by method, and its path parameters."""
-    for pattern, methods in _routes():
+    for pattern, methods in _patterns(min(path.count("/"), 100)):
         if match := pattern.fullmatch(path):
             return methods, match.groupdict()
     return {}, {}

@@ -10,19 +10,34 @@ import jsonschema_rs
 
 from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.moments import parse_moment
-from mockserver.contract.operations import Operation, Parameter, Schema, is_moment
-from mockserver.contract.violations import Location, Violation, from_schema_error
+from mockserver.contract.operations import Operation, Schema
+from mockserver.contract.shapes import Location, Shape, described_objects, shape_of
+from mockserver.contract.violations import Violation, from_schema_error
 
 _MOST_VIOLATIONS = 20
 _SHORT_LIST = 1000
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_NUMBER = re.compile(r"[+-]?[0-9]{1,100}\.[0-9]{1,100}")
+_BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
 _JSON_TYPE = re.compile(r"application/([^;]+\+)?json\s*(;|$)", re.IGNORECASE)
 _OFFSET_READ_AS_SPACE = re.compile(r":\d\d(\.\d+)? \d\d:?\d\d$")
 _CONTENT_TYPE_REMEDY = "Send the header Content-Type: application/json."
 
 
+class Query(dict[str, str]):
+    """A query string's last value for each name. `pairs` has them all, for a parameter that is a list."""
+
+    __slots__ = ("pairs",)
+
+    def __init__(self, pairs: list[tuple[str, str]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
 @dataclass(slots=True)
 class Validated:
+    """A request's query and body as values, and what is wrong with it."""
+
     query: dict[str, Any]  # typed, with defaults; dates are moments
     body: Any
     violations: list[Violation]
@@ -35,7 +50,7 @@ class Validated:
 def validate_request(
     operation: Operation,
     path: Mapping[str, str],
-    query: Mapping[str, str],
+    query: Query,
     content_type: str | None,
     body: bytes | None,
     *,
@@ -46,30 +61,47 @@ def validate_request(
     for name, parameter in operation.path_parameters.items():
         _read_parameter(("path", name), parameter, path[name], result.violations)
     for name, parameter in operation.query_parameters.items():
-        text = query.get(name)
-        result.query[name] = (
-            parameter.default if text is None else _read_parameter(("query", name), parameter, text, result.violations)
-        )
-    if operation.body is not None and body is not None:
+        if name in query:
+            sent = [text for key, text in query.pairs if key == name] if parameter.shape.items else query[name]
+            result.query[name] = _read_parameter(("query", name), parameter, sent, result.violations)
+        else:
+            result.query[name] = parameter.default
+            if parameter.is_required:
+                result.violations.append(Violation(("query", name), "missing", "Field required", None, f"Send {name}."))
+    if operation.body is not None and body is not None and (body or operation.body.is_required):
         result.body = _read_body(operation.body, content_type, body, lenient, result.violations)
     return result
 
 
-def _read_parameter(location: Location, parameter: Parameter, text: str, violations: list[Violation]) -> Any:
-    value = int(text) if parameter.is_integer and _INTEGER.fullmatch(text) else text
-    if not parameter.validator.is_valid(value):
-        error = next(parameter.validator.iter_errors(value))
-        violation = _tolerate_loose_date(from_schema_error(error, location, parameter.definition))
-        if parameter.is_moment and _OFFSET_READ_AS_SPACE.search(text):
+def _typed(shape: Shape, sent: str | list[str]) -> Any:
+    """A parameter's text as the type that its schema names, if it can be read so."""
+    if isinstance(sent, list):
+        return [_typed(shape_of(shape.items or shape.schema), text) for text in sent]
+    types = shape.types
+    if "string" in types:
+        return sent
+    if ("integer" in types or "number" in types) and _INTEGER.fullmatch(sent):
+        return int(sent)
+    if "number" in types and _NUMBER.fullmatch(sent):
+        return float(sent)
+    return _BOOLEANS.get(sent.lower(), sent) if "boolean" in types else sent
+
+
+def _read_parameter(location: Location, parameter: Schema, sent: str | list[str], violations: list[Violation]) -> Any:
+    value, is_moment = _typed(parameter.shape, sent), parameter.shape.is_moment
+    is_valid = parameter.validator.is_valid(value)
+    if not is_valid:
+        violation = _tolerate_loose_date(from_schema_error(next(parameter.validator.iter_errors(value)), location))
+        if is_moment and _OFFSET_READ_AS_SPACE.search(value):
             violation = replace(violation, remedy="Encode the + of the offset as %2B; a raw + reads as a space.")
         violations.append(violation)
-    if not parameter.is_moment:
+    if not is_moment:
         return value
-    moment = parse_moment(text)
-    if moment is None and parameter.validator.is_valid(value):
+    moment = parse_moment(value)
+    if moment is None and is_valid:
         # A leap second, or the year 0: RFC 3339 has them and the service doesn't.
         message = "Input should be a valid datetime or date"
-        violations.append(Violation(location, "datetime_from_date_parsing", message, text, "Send a real instant."))
+        violations.append(Violation(location, "datetime_from_date_parsing", message, value, "Send a real instant."))
     return moment
 
 
@@ -105,43 +137,29 @@ def _body_violations(schema: Schema, body: Any, lenient: bool) -> list[Violation
     except jsonschema_rs.ValidationError as first:
         # The validator collects every error before it yields one, so only a body of few values is asked for all.
         errors = schema.validator.iter_errors(body) if _has_short_lists(schema.definition, body) else [first]
-        taken_out[:0] = [from_schema_error(error, ("body",), schema.definition) for error in errors]
+        taken_out[:0] = [from_schema_error(error, ("body",)) for error in errors]
     return sorted(taken_out, key=lambda violation: violation.tolerated)
 
 
 def _take_out_spare_fields(definition: dict[str, Any], body: Any, root: Location, lenient: bool) -> Iterator[Violation]:
     """Remove optional fields that hold a forbidden null, or a date in a form that only the service reads."""
-    for location, schema, fields in list(described_objects(definition, body, root)):
-        for name, field in schema["properties"].items():
-            if name not in fields or name in schema.get("required", ()):
+    for location, shape, fields in list(described_objects(definition, body, root)):
+        for name, field in shape.properties.items():
+            if name not in fields or name in shape.required:
                 continue
             value = fields[name]
-            if value is not None and not is_moment(field):
+            if value is not None and not shape_of(field).is_moment:
                 continue
             error = next(Schema(field).validator.iter_errors(value), None)
             if error is None:
                 continue
-            violation = from_schema_error(error, (*location, name), field)
+            violation = from_schema_error(error, (*location, name))
             if value is None:
                 remedy = f"Leave {name} out, or give it a value; null is not allowed here."
                 yield replace(violation, remedy=remedy, tolerated=lenient, optional_null=True)
             else:
                 yield _tolerate_loose_date(violation)
             del fields[name]
-
-
-def described_objects(
-    definition: dict[str, Any], value: Any, location: Location
-) -> Iterator[tuple[Location, dict[str, Any], dict[str, Any]]]:
-    """Each object in a body whose fields the contract names: its place, its schema and itself."""
-    if isinstance(value, list) and "properties" in definition.get("items", ()):
-        for index, item in enumerate(value[: definition["maxItems"]]):
-            yield from described_objects(definition["items"], item, (*location, index))
-    elif isinstance(value, dict) and "properties" in definition:
-        yield location, definition, value
-        for name, child in value.items():
-            if isinstance(child, (dict, list)) and name in definition["properties"]:
-                yield from described_objects(definition["properties"][name], child, (*location, name))
 
 
 def _has_short_lists(definition: dict[str, Any], body: Any) -> bool:

@@ -1,9 +1,12 @@
 """Who may use the control API: not another site's page, and beyond loopback not without the token."""
 
 import hmac
+import ipaddress
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
+
+from starlette.datastructures import Headers
+from starlette.types import Scope
 
 from mockserver.sandboxes.errors import ControlError
 
@@ -12,14 +15,19 @@ _LOOPBACK_HOST = re.compile(r"(([a-z0-9-]+\.)*localhost|127(\.[0-9]{1,3}){3}|\[:
 
 @dataclass(frozen=True, slots=True)
 class Guard:
-    token: str | None = None
-    is_exposed: bool = False  # listens beyond loopback
+    """The check of each request to /_mock."""
 
-    def check(self, headers: Mapping[str, str], *, is_public: bool) -> None:
+    token: str | None = None
+    # Whether the server listens beyond loopback. Under somebody else's server, each request's addresses tell.
+    is_exposed: bool | None = None
+
+    def check(self, scope: Scope, *, is_public: bool) -> None:
         """`is_public`: the readiness route and the inspector's files, which hold no data."""
+        headers = Headers(scope=scope)
+        is_exposed = _came_from_outside(scope) if self.is_exposed is None else self.is_exposed
         host, origin = headers.get("host", ""), headers.get("origin")
         # A page on a name that was rebound to this machine would count as same-origin.
-        if not self.is_exposed and not _LOOPBACK_HOST.fullmatch(host):
+        if not is_exposed and not _LOOPBACK_HOST.fullmatch(host) and not _is_in_process(scope):
             raise ControlError(403, "The control API answers to localhost and 127.0.0.1 only. Use one in the URL.")
         is_foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
         is_foreign |= origin is not None and origin.partition("://")[2] != host
@@ -31,5 +39,27 @@ class Guard:
             sent = headers.get("authorization", "").encode("latin-1")
             if not hmac.compare_digest(sent, f"Bearer {self.token}".encode()):
                 raise ControlError(401, "Send the server's --control-token as Authorization: Bearer TOKEN.")
-        elif self.is_exposed:
+        elif is_exposed:
             raise ControlError(403, "Beyond loopback the control API is off. Start the server with --control-token.")
+
+
+def _address(end: tuple[str, int | None] | None) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(end[0] if end else "")
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def _came_from_outside(scope: Scope) -> bool:
+    return any(
+        address and not address.is_loopback for address in map(_address, (scope.get("server"), scope.get("client")))
+    )
+
+
+def _is_in_process(scope: Scope) -> bool:
+    """A test client gives its URL's host name as the server's address. A real server gives a number or a path."""
+    server = scope.get("server")
+    return bool(
+        server and _address(server) is None and server[0] == Headers(scope=scope).get("host", "").partition(":")[0]
+    )

@@ -7,6 +7,7 @@ from mockserver.api.events import event_data
 from mockserver.api.results import error_text, result
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.moments import SECOND, format_moment
+from mockserver.faults.table import ActiveFault
 from mockserver.sandboxes.sandbox import Sandbox
 from mockserver.scenario.model import Write
 from mockserver.simulation.run import Run
@@ -16,6 +17,7 @@ def sandbox_summary(sandbox: Sandbox) -> dict[str, Any]:
     scenario, simulation = sandbox.scenario, sandbox.service.simulation
     return {
         "name": sandbox.name,
+        "life": sandbox.life,
         "scenario": scenario.name,
         "seed": scenario.seed,
         "dialect": scenario.dialect.name,
@@ -39,11 +41,7 @@ def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
             {"id": graph.spec.id, "name": graph.spec.name, "balance": graph.account.balance / 100}
             for graph in world.graphs.values()
         ],
-        "faults": [
-            {**{key: value for key, value in asdict(armed.fault).items() if value not in (None, 0)}, "hits": armed.hits}
-            | ({"delay": armed.fault.delay / SECOND} if armed.fault.delay else {})
-            for armed in sandbox.service.faults.armed
-        ],
+        "faults": [_fault_state(active) for active in sandbox.service.faults.active],
         "dropped": {
             "requests": sandbox.journal.dropped,
             "runs": simulation.runs_started - len(simulation.runs),
@@ -53,20 +51,26 @@ def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
     }
 
 
+def _fault_state(active: ActiveFault) -> dict[str, Any]:
+    keys = {key: value for key, value in asdict(active.fault).items() if value not in (None, 0, ())}
+    delay = {"delay": active.fault.delay / SECOND} if active.fault.delay else {}
+    return {"id": active.id, **keys, **delay, "hits": active.hits}
+
+
 def run_summary(run: Run) -> dict[str, Any]:
-    order = run.spec
+    spec = run.spec
     return {
         "operation_id": run.id,
         "status": run.state.value,
-        "message": order.excerpt,
-        "operator": order.operator.type,
-        "mode": order.mode,
-        "graph_id": order.graph.spec.id,
-        "user_id": order.user_id,
-        "rule": order.rule,
+        "message": spec.excerpt,
+        "operator": spec.operator.type,
+        "mode": spec.mode,
+        "graph_id": spec.graph.spec.id,
+        "user_id": spec.user_id,
+        "rule": spec.rule,
         "created_at": format_moment(run.created, "Z"),
         "credits": run.centicredits / 100,
-        "max_credits": None if order.ceiling is None else order.ceiling / 100,
+        "max_credits": None if spec.ceiling is None else spec.ceiling / 100,
         "stopped_by": run.stopped_by,
         "hold": run.hold,
         "writes": sum(isinstance(call, Write) for call in run.calls),

@@ -1,6 +1,5 @@
 """Runs a user's command against a fresh server, and checks the traffic."""
 
-import asyncio
 import os
 import signal
 import subprocess
@@ -10,11 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mockserver.cli.options import CantStart, starting
 from mockserver.sandboxes.archive import Archive
 from mockserver.sandboxes.registry import Sandboxes
 from mockserver.sandboxes.sandbox import DEFAULT
 from mockserver.server.background import Background
+from mockserver.server.sockets import StartError
 from mockserver.text import printable
 from mockserver.traffic.report import Report
 
@@ -36,8 +35,7 @@ def try_command(command: Sequence[str], sandboxes: Sandboxes, time_limit: float 
     """With a time limit the command's output is kept; without, the command has the terminal."""
     sandboxes.archive = Archive()
     served = sandboxes.by_name[DEFAULT]
-    with starting():
-        server = Background(sandboxes, "127.0.0.1", 0)
+    server = Background(sandboxes, "127.0.0.1", 0)
     try:
         access = served.access()
         environment = {
@@ -55,11 +53,11 @@ def try_command(command: Sequence[str], sandboxes: Sandboxes, time_limit: float 
             exit_code, output = _run_attached(command, environment, signals), ""
         else:
             exit_code, output = _run_limited(command, environment, signals, time_limit)
-        summaries = server.call(server.commands.list_sandboxes())
+        summaries = server.commands.list_sandboxes()
     finally:
         server.stop()
     # After the stop, so that a stream which the command left open counts as left.
-    report = asyncio.run(server.commands.report_on_all())
+    report = server.commands.report_on_all()
     runs, credits = (sum(summary[key] for summary in summaries) for key in ("runs", "credits_spent"))
     return CommandResult(exit_code, output, report, runs, credits, signals[0] if signals else None)
 
@@ -68,7 +66,7 @@ def _spawn(command: Sequence[str], environment: dict[str, str], **settings: Any)
     try:
         return subprocess.Popen(command, env=environment, **settings)
     except OSError as error:
-        raise CantStart(printable(f"Can't run {command[0]}: {error.strerror}.")) from None
+        raise StartError(printable(f"Can't run {command[0]}: {error.strerror}.")) from None
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Forwards to one upstream, streaming both ways, and keeps what it sees."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 
@@ -9,8 +8,10 @@ import httpx
 import orjson
 from starlette.types import Receive, Scope, Send
 
-from mockserver import limits
-from mockserver.contract.exchange import Exchange, RawHeaders
+from mockserver import limits, real_time
+from mockserver.api.connection import Connection
+from mockserver.contract.exchange import Exchange
+from mockserver.contract.reply import RawHeaders, header_value
 from mockserver.traffic.journal import Journal
 
 _HOP_BY_HOP = frozenset(
@@ -37,7 +38,7 @@ class Proxy:
         self._transport = httpx.AsyncHTTPTransport(limits=httpx.Limits(max_connections=None))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange.from_scope(scope, time.time())
+        exchange = Exchange.from_scope(scope, real_time.now())
         entry = self.journal.open(exchange, self._dialect)
         uploaded = asyncio.Event()
         forwarding = asyncio.create_task(self._forward(scope, exchange, _upload(exchange, receive, uploaded), send))
@@ -46,7 +47,11 @@ class Proxy:
             await asyncio.wait((forwarding, leaving), return_when=asyncio.FIRST_COMPLETED)
             if forwarding.done() and not forwarding.result():
                 # The upstream cut the connection, so the client sees a cut too.
-                await scope["state"]["connection"].cut()
+                leaving.cancel()
+                await asyncio.wait((leaving,))
+                connection = Connection(scope, receive, send)
+                connection.cut()
+                await connection.finish()
         finally:
             forwarding.cancel()
             leaving.cancel()
@@ -77,7 +82,7 @@ class Proxy:
             size = 0
             try:
                 async for chunk in response.aiter_raw():
-                    exchange.ended, size = time.time(), size + len(chunk)
+                    exchange.ended, size = real_time.now(), size + len(chunk)
                     if size > limits.BODY_BYTES:
                         exchange.chunks = None
                     elif exchange.chunks is not None:
@@ -137,7 +142,7 @@ async def _bad_gateway(exchange: Exchange, send: Send, advice: str) -> None:
     exchange.reply_headers = [
         (b"content-type", b"application/json"),
         (b"content-length", b"%d" % len(body)),
-        (b"x-mock-error", ascii(advice)[1:-1].encode()),
+        (b"x-mock-error", header_value(advice).encode()),
     ]
     await send({"type": "http.response.start", "status": 502, "headers": exchange.reply_headers})
     await send({"type": "http.response.body", "body": body})

@@ -5,7 +5,7 @@ from typing import Any
 
 from mockserver.scenario.pricing import to_centicredits
 from mockserver.simulation.operators import OPERATORS, READ_TOOLS, Operator
-from mockserver.simulation.simulation import SYNC_WAIT
+from mockserver.simulation.outcomes import SYNC_WAIT
 
 _ACCOUNTING = (
     *("hit_credit_ceiling", "hit_step_limit", "cancelled", "credits_consumed", "has_credit_tracking"),

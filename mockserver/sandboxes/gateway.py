@@ -1,24 +1,30 @@
-"""The way of a request to the emulated API: sandbox, body, service, journal."""
+"""The ASGI app of the emulated API. It reads a request, picks its sandbox, runs the pipeline and fills the journal."""
 
-import time
+import asyncio
 from collections.abc import Callable
 from functools import cache
 
 import orjson
 from starlette.types import Receive, Scope, Send
 
+from mockserver import real_time
+from mockserver.api import pipeline
 from mockserver.api.auth import authenticate
 from mockserver.api.body import BodyReader, refuse_upload
-from mockserver.api.cors import answer_preflight, cors_headers, is_preflight
+from mockserver.api.concurrency import exclusively
+from mockserver.api.connection import Connection
+from mockserver.api.cors import cors_headers, is_preflight, preflight_reply
 from mockserver.api.errors import refusal_reply
-from mockserver.api.writer import Reply, ResponseWriter
+from mockserver.api.writer import ResponseWriter
 from mockserver.contract.dialects import REFERENCE
 from mockserver.contract.document import document
 from mockserver.contract.exchange import Exchange
+from mockserver.contract.reply import Reply
 from mockserver.sandboxes.errors import ControlError
 from mockserver.sandboxes.memory import MemoryLimiter
 from mockserver.sandboxes.registry import Sandboxes
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox
+from mockserver.sandboxes.selection import sandbox_name
 from mockserver.scenario.model import Scenario
 from mockserver.scenario.problems import ScenarioError
 from mockserver.simulation.refusal import Refusal
@@ -28,6 +34,8 @@ Observer = Callable[[Exchange], None]
 
 
 class Gateway:
+    """Serves every path but /_mock. `observer` is shown each exchange when it ends."""
+
     def __init__(self, sandboxes: Sandboxes, observer: Observer | None) -> None:
         self._sandboxes = sandboxes
         self._observer = observer
@@ -35,71 +43,84 @@ class Gateway:
         self._body_reader = BodyReader()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange.from_scope(scope, time.time())
-        writer = ResponseWriter(exchange, scope["state"]["connection"], send)
+        if scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+            return
+        connection = Connection(scope, receive, send)
+        writer = ResponseWriter(Exchange.from_scope(scope, real_time.now()), connection)
         try:
-            exchange.body = await self._body_reader.read(exchange.headers, receive)
+            await exclusively(self._handle(writer), self._sandboxes.lock)
+        finally:
+            connection.stop_watching()
+        await connection.finish()
+
+    async def _handle(self, writer: ResponseWriter) -> None:
+        exchange, sandboxes = writer.exchange, self._sandboxes
+        refused = None
+        try:
+            exchange.body = await self._body_reader.read(exchange.headers, writer.connection.receive)
             if exchange.body is None:
                 return
-            refused = None
         except Refusal as refusal:
             refused = refusal
-        name = self._sandbox_name(exchange)
+        name = sandbox_name(exchange, sandboxes)
         try:
-            sandbox = self._sandboxes.existing(name) or await self._sandboxes.open(name)
+            # In a thread, so that loading a huge scenario doesn't stall the other sandboxes.
+            sandbox = sandboxes.existing(name) or await asyncio.to_thread(sandboxes.open, name)
         except (ControlError, ScenarioError) as error:
-            await _refuse_sandbox(writer, str(error), self._sandboxes.by_name[DEFAULT].scenario)
+            exchange.unknown_sandbox = name
+            sandbox = sandboxes.by_name.get(sandboxes.unsuffixed) or sandboxes.by_name[DEFAULT]
+            refused = _no_such_sandbox(exchange, str(error), sandbox.scenario)
+
+        if exchange.path == "/openapi.json" and exchange.method == "GET" and not refused:
+            _allow_origin(writer)
+            await writer.send(Reply(200, _contract(sandbox.scenario.dialect.name)))
         else:
-            if exchange.path == "/openapi.json" and exchange.method == "GET":
-                sandbox.service.allow_origin(writer)
-                await writer.reply(Reply(200, _contract(sandbox.scenario.dialect.name)))
-            else:
-                await self._serve(sandbox, writer, refused, receive)
+            await self._serve(sandbox, writer, refused)
         if self._observer is not None:
             self._observer(exchange)
 
-    def _sandbox_name(self, exchange: Exchange) -> str:
-        headers, credential = exchange.headers, exchange.credential
-        if credential and "~" in credential.value:
-            return credential.value.partition("~")[2]
-        # A suffix counts on a misplaced or outranked credential too, so that the finding lands in its sandbox.
-        for other in (headers.get("authorization"), exchange.query.get("token"), headers.get("x-api-key")):
-            if other and "~" in other and self._sandboxes.knows(name := other.partition("~")[2]):
-                return name
-        return headers.get("x-mock-sandbox") or self._sandboxes.unsuffixed
-
-    async def _serve(self, sandbox: Sandbox, writer: ResponseWriter, refused: Refusal | None, receive: Receive) -> None:
+    async def _serve(self, sandbox: Sandbox, writer: ResponseWriter, refused: Refusal | None) -> None:
         exchange = writer.exchange
         exchange.sandbox = sandbox.name
         entry = sandbox.journal.open(exchange, sandbox.scenario.dialect.name)
         sandbox.connections.add(writer.connection)
-        for listener in sandbox.listeners:
-            listener.wake()
+        for wake in sandbox.listeners:
+            wake()
         try:
-            if refused:
-                await refuse_upload(writer, refusal_reply(refused, exchange, sandbox.service.begin(writer)), receive)
+            if refused and exchange.unknown_sandbox is not None:
+                # It takes no request id: the ids of the sandbox whose journal shows it must stay as they were.
+                _allow_origin(writer)
+                await writer.send(refusal_reply(refused, exchange, None))
+            elif refused:
+                await refuse_upload(
+                    writer, refusal_reply(refused, exchange, pipeline.begin(sandbox.service, writer).id)
+                )
             elif is_preflight(exchange):
-                await answer_preflight(writer)
+                await writer.send(preflight_reply(exchange))
             else:
-                await sandbox.service.answer(writer)
+                await pipeline.answer(pipeline.begin(sandbox.service, writer))
         finally:
             sandbox.connections.discard(writer.connection)
             sandbox.journal.close(entry)
             self._memory.spend(entry.estimated_bytes)
 
 
-async def _refuse_sandbox(writer: ResponseWriter, advice: str, served: Scenario) -> None:
+def _allow_origin(writer: ResponseWriter) -> None:
     if origin := writer.exchange.headers.get("origin"):
         writer.headers = cors_headers(origin, REFERENCE)
+
+
+def _no_such_sandbox(exchange: Exchange, advice: str, served: Scenario) -> Refusal:
     refusal = Refusal(400, advice)
     try:
         # A token may hold a ~ of its own. If it is no good anyway, it gets the 401 that the service would give.
-        if credential := writer.exchange.credential:
-            authenticate(served, credential, None)
+        if exchange.credential:
+            authenticate(served, exchange.credential, graph_auth=False)
     except Refusal as unknown_caller:
         refusal = unknown_caller
     refusal.headers["X-Mock-Error"] = shorten(advice, 1000)
-    await writer.reply(refusal_reply(refusal, writer.exchange, None))
+    return refusal
 
 
 @cache

@@ -1,9 +1,12 @@
 """One scenario's live state."""
 
+import os
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mockserver.api.connection import Connection
-from mockserver.api.pipeline import Service
+from mockserver.api.service import Service
 from mockserver.scenario.loader import ScenarioSpec
 from mockserver.scenario.merge import Overrides
 from mockserver.scenario.model import Graph, Scenario, User
@@ -17,7 +20,7 @@ _RANKS = {"admin": 0, "member": 1, "viewer": 2}
 class SandboxSpec:
     """What a sandbox was made from, so that a reload can make it again."""
 
-    spec: ScenarioSpec
+    scenario: ScenarioSpec
     overrides: Overrides
     reads_paths: bool
 
@@ -32,22 +35,26 @@ class Access:
 
 
 class Sandbox:
-    def __init__(self, name: str, recipe: SandboxSpec, scenario: Scenario, lenient: bool) -> None:
+    """A scenario being served, with its own clock, runs, faults and journal."""
+
+    def __init__(
+        self, name: str, spec: SandboxSpec, scenario: Scenario, lenient: bool, lock: "threading.RLock"
+    ) -> None:
         self.name = name
-        self.recipe = recipe
-        self.service = Service(scenario, lenient)
+        self.life = os.urandom(6).hex()  # tells it from an earlier sandbox of the same name, even on another server
+        self.spec = spec
+        self.service = Service(scenario, lenient, lock)
         self.journal = Journal()
         self.connections: set[Connection] = set()  # of the requests being answered
-        self.listeners: set[Connection] = set()  # woken by each new request
+        self.listeners: set[Callable[[], None]] = set()  # called at each new request
 
     @property
     def scenario(self) -> Scenario:
         return self.service.simulation.scenario
 
     def close(self) -> None:
-        self.service.clock_driver.stop()
         for connection in list(self.connections):
-            connection.close()
+            connection.cut()
 
     def access(self) -> Access:
         scenario = self.scenario

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mockserver.scenario.model import AuditEntries, Fault, RunRule, Stub
-from mockserver.scenario.rules import build_fault, build_run, build_stub
+from mockserver.faults.fault import Fault
+from mockserver.scenario.model import AuditEntries, RunRule, Stub
+from mockserver.scenario.rules import build_fault, build_run
 from mockserver.scenario.source import Source
+from mockserver.scenario.stubs import build_stub
 
 
 @dataclass(frozen=True, slots=True, eq=False)

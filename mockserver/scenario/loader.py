@@ -1,6 +1,7 @@
 """Finds a scenario by name, path or value, follows its `use`, and reports all that is wrong at once."""
 
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,6 +40,8 @@ class Loader:
         self.files_tried: dict[Path, _Stamp] = {}
         self._sources: dict[Path, Source] = {}
         self._layers: dict[Path, Layer] = {}
+        # Sandboxes are made in several threads, which share the cached files and their lists of problems.
+        self._lock = threading.RLock()
 
     def is_stale(self) -> bool:
         changed = any(_stamp(path) != stamp for path, stamp in list(self.files_tried.items()))
@@ -46,7 +49,16 @@ class Loader:
 
     def load(self, spec: ScenarioSpec, base: Loaded | None = None, *, reads_paths: bool = True) -> Loaded:
         """Load a scenario, on top of `base` if given. Without `reads_paths`, `spec` can name no file."""
-        name, top = self._top(spec, reads_paths)
+        # A large inline scenario is checked before the lock is taken, so that it holds up no other.
+        inline = _checked(inline_source("scenario", spec)) if isinstance(spec, Mapping) else None
+        with self._lock:
+            name, top = ("inline", inline) if inline else self._named_or_file(spec, reads_paths)
+            stack = self._stack(top, base, reads_paths)
+        known = {layer.source: layer for layer in base.layers} if base else {}
+        return Loaded(name, tuple(known.get(source) or self._layer(source) for source in stack))
+
+    def _stack(self, top: Source, base: Loaded | None, reads_paths: bool) -> list[Source]:
+        """`top` and all that it builds on, bottom first."""
         below = [layer.source for layer in base.layers] if base and _uses(top) != [] else []
         own: list[Source] = []
         # A scenario that doesn't say what it uses is content with the base.
@@ -66,8 +78,7 @@ class Loader:
             for source in own:
                 self._sources.pop(source.path or Path(), None)
             raise ScenarioError(problems)
-        known = {layer.source: layer for layer in base.layers} if base else {}
-        return Loaded(name, tuple(known.get(source) or self._layer(source) for source in stack))
+        return stack
 
     def catalogue(self) -> list[dict[str, Any]]:
         """Each named scenario with its description and drill; a broken file is described by its first problem."""
@@ -93,9 +104,7 @@ class Loader:
         remedy = did_you_mean(name, self.names, "`mockserver list` shows the names.")
         return ScenarioError([Problem("scenario", None, "", f"there is no scenario named {show(name)}", remedy)])
 
-    def _top(self, spec: ScenarioSpec, reads_paths: bool) -> tuple[str, Source]:
-        if isinstance(spec, Mapping):
-            return "inline", _checked(inline_source("scenario", spec))
+    def _named_or_file(self, spec: Any, reads_paths: bool) -> tuple[str, Source]:
         named = {**built_in_fixtures(), **self.names}
         if isinstance(spec, str) and spec in named:
             return spec, self._read(named[spec])
@@ -141,9 +150,10 @@ class Loader:
     def _layer(self, source: Source) -> Layer:
         if source.path is None:
             return build_layer(source)
-        layer = self._layers.get(source.path)
-        if layer is None or layer.source is not source:
-            layer = self._layers[source.path] = build_layer(source)
+        with self._lock:
+            layer = self._layers.get(source.path)
+            if layer is None or layer.source is not source:
+                layer = self._layers[source.path] = build_layer(source)
         return layer
 
 
@@ -179,8 +189,8 @@ def _used_path(source: Source, name: str, reads_paths: bool) -> Path:
     if source.path is not None:
         return source.path.parent / name
     if not reads_paths:
-        remedy = "Use a built-in name, or start the server with --scenarios DIR and pick the file by name."
-        raise _BadUse(f"{show(name)} is a path, and no file is read on a request's word", remedy)
+        remedy = "Start the server with --scenarios DIR and pick the file by name, or use a built-in name."
+        raise _BadUse(f"{show(name)} is a path, and a scenario sent over HTTP can't name a file", remedy)
     return Path(name)
 
 

@@ -60,8 +60,6 @@ def build_scenario(name: str, layers: Sequence[Layer], overrides: Overrides) -> 
     return Scenario(
         name=name,
         description=top.get("description", "").strip(),
-        drill=top.get("drill"),
-        files=tuple(layer.source.path for layer in layers if layer.source.path),
         seed=int(chosen["seed"]),
         dialect=DIALECTS[chosen["dialect"]],
         start=parse_moment(settings["clock"]["start"]),

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from mockserver.contract.dialects import Dialect
+from mockserver.faults.fault import Fault
 
 Speed = float | Literal["instant", "manual"]
 
@@ -52,7 +52,12 @@ class Fail:
     error_type: str = "ValueError"
 
 
-Step = Call | Ask | Hold | Fail
+@dataclass(frozen=True, slots=True)
+class Cancel:
+    """A step at which someone other than the client cancels the run."""
+
+
+Step = Call | Ask | Hold | Fail | Cancel
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,25 +90,13 @@ class RunRule:
     writes: bool
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Fault:
-    route: str = "any"
-    skip: int = 0
-    times: int | None = None
-    rate: float | None = None
-    status: int | None = None
-    retry_after: int | None = None
-    delay: int = 0
-    do: str | None = None
-    after_events: int | None = None
-
-
 @dataclass(frozen=True, slots=True)
 class Stub:
     method: str
     path: re.Pattern[str]
     status: int
     body: bytes
+    overrides: frozenset[str]  # the ids of the emulated operations that it may answer for
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,8 +131,6 @@ class Graph:
 class Scenario:
     name: str
     description: str
-    drill: str | None
-    files: tuple[Path, ...]
     seed: int
     dialect: Dialect
     start: int | None  # None: the wall clock

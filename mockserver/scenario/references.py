@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mockserver.contract.operations import match_path
 from mockserver.scenario.problems import KeyPath
 from mockserver.scenario.source import Source, mappings
+from mockserver.scenario.stubs import overridden
 from mockserver.text import did_you_mean, shorten, show
 
 _MOST_GUESSES = 20
@@ -27,9 +27,12 @@ def check_alone(source: Source) -> None:
                 source.report(("runs", place, "steps", index, "entry"), "only a recorded run has entries", remedy)
     for index, stub in mappings(data, "stubs"):
         method, path = str(stub.get("method", "GET")), str(stub.get("path"))
-        if method in match_path(path)[0] or f"{path}/".startswith("/_mock/") or path == "/openapi.json":
+        if f"{path}/".startswith("/_mock/") or path == "/openapi.json":
             message = f"{method} {show(path)} is served by the mock itself"
-            source.report(("stubs", index, "path"), message, "Remove the stub; runs and faults shape such replies.")
+            source.report(("stubs", index, "path"), message, "Remove the stub.")
+        elif emulated := overridden(method, path):
+            message = f"this stub overrides the emulated {', '.join(operation.label for operation in emulated)}"
+            source.notify(("stubs", index, "path"), message, "Remove it to get the simulation's replies.")
 
 
 def _check_unique(source: Source, noun: str, values: Iterator[tuple[KeyPath, Any]]) -> None:

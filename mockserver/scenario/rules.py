@@ -1,22 +1,20 @@
-"""Builds run rules, faults and stubs from valid data."""
+"""Builds run rules and faults from valid data."""
 
 import re
 from typing import Any
 from unicodedata import normalize
 
-from mockserver.contract.json_text import compact_json
+from mockserver.faults.fault import Fault
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.model import (
     Ask,
     Call,
     Fail,
-    Fault,
     Hold,
     MessageTest,
     RunRule,
     Script,
     Step,
-    Stub,
     Tokens,
     Write,
 )
@@ -24,7 +22,7 @@ from mockserver.scenario.pricing import price, to_centicredits, tokens_worth
 
 OPERATOR_ALIASES = {"cypher": "analyst"}
 # JSON Schema takes 429.0 for an integer.
-_WHOLE_NUMBERS: tuple[str, ...] = ("skip", "times", "status", "retry_after", "after_events")
+_WHOLE_NUMBERS: tuple[str, ...] = ("skip", "nth", "times", "status", "retry_after", "after_events")
 _USUAL_TOKENS = Tokens(input=2000, output=300)
 
 
@@ -91,12 +89,10 @@ def _step(data: dict[str, Any]) -> Step:
 def build_fault(data: dict[str, Any]) -> Fault:
     fields: dict[str, Any] = {**data, "delay": parse_duration(data.get("delay", 0))}
     fields.update({key: int(data[key]) for key in _WHOLE_NUMBERS if key in data})
+    outcome = data.get("outcome", ())
+    fields.update(
+        outcome=(outcome,) if isinstance(outcome, str) else tuple(outcome), fields=tuple(data.get("fields", ()))
+    )
+    if "operator" in data:
+        fields["operator"] = OPERATOR_ALIASES.get(data["operator"], data["operator"])
     return Fault(**fields)
-
-
-def build_stub(data: dict[str, Any]) -> Stub:
-    segments = ("[^/]+" if re.fullmatch(r"\{.*\}", part) else re.escape(part) for part in data["path"].split("/"))
-    status = int(data.get("status", 200))
-    has_body = "json" in data and status not in (204, 304)
-    body = compact_json(data["json"]) if has_body else b""
-    return Stub(data.get("method", "GET"), re.compile("/".join(segments)), status, body)

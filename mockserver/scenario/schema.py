@@ -11,6 +11,7 @@ import jsonschema_rs
 import orjson
 
 from mockserver.contract.moments import parse_moment
+from mockserver.faults.choices import schema_choices
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.problems import KeyPath
 from mockserver.scenario.source import Source
@@ -57,13 +58,18 @@ _FORMATS: dict[str, Callable[[str], bool]] = {
 
 
 @cache
-def _schema() -> Any:
-    return orjson.loads(SCHEMA_FILE.read_bytes())
+def scenario_schema() -> Any:
+    """The format's JSON Schema: the file, with the choices of a fault filled in from their declarations."""
+    schema = orjson.loads(SCHEMA_FILE.read_bytes())
+    for name, choices in schema_choices().items():
+        schema["$defs"][name]["enum"] = choices
+        del schema["$defs"][name]["type"]
+    return schema
 
 
 @cache
 def _screen() -> jsonschema_rs.Draft202012Validator:
-    return jsonschema_rs.Draft202012Validator(_schema(), formats=_FORMATS, validate_formats=True)
+    return jsonschema_rs.Draft202012Validator(scenario_schema(), formats=_FORMATS, validate_formats=True)
 
 
 def fits_schema(data: Any) -> bool:
@@ -73,13 +79,13 @@ def fits_schema(data: Any) -> bool:
 def check_schema(source: Source) -> None:
     # A valid file, the usual case, is spared jsonschema's import and its time on large files.
     if not fits_schema(source.data):
-        _explain(source, _schema())
+        _explain(source, scenario_schema())
 
 
 def check_definition(source: Source, properties: dict[str, Any], required: tuple[str, ...] = ()) -> None:
     """Check a mapping that is no scenario but holds parts of one; `properties` may refer to the schema's `$defs`."""
     shape = {"type": "object", "additionalProperties": False, "properties": properties, "required": list(required)}
-    schema = {**shape, "$defs": _schema()["$defs"]}
+    schema = {**shape, "$defs": scenario_schema()["$defs"]}
     if not jsonschema_rs.Draft202012Validator(schema, formats=_FORMATS, validate_formats=True).is_valid(source.data):
         _explain(source, schema)
 

@@ -1,5 +1,6 @@
 """One scenario document as plain values, and where each came from."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,11 @@ class Source:
 
     def report(self, path: KeyPath, message: str, remedy: str) -> None:
         self.problems.append(Problem(self.name, self._line(path), key_name(path), message, remedy))
+
+    def notify(self, path: KeyPath, message: str, remedy: str) -> None:
+        """Log something that the author should know, and that doesn't stop the document from loading."""
+        notice = Problem(self.name, self._line(path), key_name(path), message, remedy)
+        logging.getLogger("mockserver").warning("Notice: %s", notice)
 
     def _line(self, path: KeyPath) -> int | None:
         if self.path is None:

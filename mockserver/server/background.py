@@ -1,10 +1,7 @@
 """A mock server in a thread of its own."""
 
-import asyncio
 import threading
-from collections.abc import Coroutine
 from concurrent.futures import Future
-from typing import Any, TypeVar
 
 from mockserver.app import build_app
 from mockserver.control.commands import Commands
@@ -13,8 +10,6 @@ from mockserver.sandboxes.gateway import Observer
 from mockserver.sandboxes.registry import Sandboxes
 from mockserver.server.listener import Listener
 from mockserver.server.sockets import listen
-
-_Result = TypeVar("_Result")
 
 
 class Background:
@@ -38,13 +33,6 @@ class Background:
             if started.done():
                 raise
             started.set_exception(error)
-
-    def call(self, command: Coroutine[Any, Any, _Result]) -> _Result:
-        """Run a command on the server's loop, the only place where its state may be touched."""
-        if not self._thread.is_alive():
-            command.close()
-            raise RuntimeError("The mock server has stopped.")
-        return asyncio.run_coroutine_threadsafe(command, self.listener.loop).result()
 
     def stop(self) -> None:
         self.listener.stop()

@@ -1,4 +1,4 @@
-"""Uvicorn's HTTP protocol, with a Connection for handlers and limits on what a client can tie up."""
+"""Uvicorn's HTTP protocol, with a way for the app to cut a connection, and limits on what a client can tie up."""
 
 import asyncio
 import math
@@ -6,11 +6,10 @@ import re
 import time
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from mockserver import limits
-from mockserver.api.connection import Connection
-from mockserver.contract.exchange import RawHeaders
+from mockserver.api.connection import CUT_EXTENSION
 
 # Java's HttpClient offers this upgrade with every request, and httptools then skips the body.
 _H2C_OFFER = b"\r\nUpgrade: h2c\r\n"
@@ -20,8 +19,6 @@ _HEAD_END = re.compile(rb"\r?\n\r?\n")
 class LinkedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._connection = Connection(self._cut, self._send_whole)
-        self.app_state = {"connection": self._connection}
         self._running: RequestResponseCycle | None = None
         self._head_bytes: int | None = 0  # None while a body is being read
         self._request_due = time.monotonic() + limits.STALL_SECONDS
@@ -50,17 +47,6 @@ class LinkedProtocol(HttpToolsProtocol):
         if self._running is not None and not self._running.response_complete:
             self._running.disconnected = True
             self._running.message_event.set()
-        self._connection.lost()
-
-    def _send_whole(self, status: int, headers: RawHeaders, body: bytes) -> bool:
-        cycle = self._running
-        if cycle is None or not cycle.keep_alive or self.flow.write_paused or cycle.scope["method"] == "HEAD":
-            return False
-        lines = b"\r\n".join(map(b": ".join, cycle.default_headers + headers))
-        self.transport.write(b"".join((STATUS_LINE[status], lines, b"\r\n\r\n", body)))
-        cycle.response_started = cycle.response_complete = True
-        self.on_response_complete()
-        return True
 
     def on_response_complete(self) -> None:
         if self.pipeline or self._request_due != math.inf or self.flow.read_paused:
@@ -88,6 +74,7 @@ class LinkedProtocol(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
+        self.scope["extensions"] = {CUT_EXTENSION: {"cut": self._cut}}
         self._request_due = time.monotonic() + limits.STALL_SECONDS
 
     def on_headers_complete(self) -> None:

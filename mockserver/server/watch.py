@@ -1,5 +1,6 @@
 """Reloads the scenarios when one of their files changes."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 from pathlib import Path
@@ -22,7 +23,7 @@ async def follow_files(sandboxes: Sandboxes, tell: Callable[[str], None]) -> Non
         async with aclosing(changes):
             async for _ in changes:
                 if sandboxes.loader.is_stale():
-                    await sandboxes.reload()
+                    await asyncio.to_thread(sandboxes.reload)
                     error = sandboxes.reload_error
                     tell(f"Not reloaded; the last good scenario goes on.\n{error}" if error else "Reloaded.")
                 if _folders(sandboxes) != folders:

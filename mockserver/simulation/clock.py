@@ -6,11 +6,11 @@ time shows in timestamps and moves nothing else.
 """
 
 import heapq
-import time
 from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+from mockserver import real_time
 from mockserver.scenario.model import Speed
 
 Timer = list[Any]  # [due, order, action]; the action is None once it has fired or is cancelled
@@ -19,7 +19,9 @@ _END_OF_TIME = 253_370_764_800_000_000  # 9999-01-01, near the last date that ca
 
 
 class Clock:
-    def __init__(self, start: int, speed: Speed, real_nanoseconds: Callable[[], int] = time.monotonic_ns) -> None:
+    def __init__(
+        self, start: int, speed: Speed, real_nanoseconds: Callable[[], int] = real_time.monotonic_nanoseconds
+    ) -> None:
         self.elapsed = 0
         self.now = start
         self._real_nanoseconds = real_nanoseconds
@@ -34,7 +36,13 @@ class Clock:
         self.rate = 0.0 if isinstance(speed, str) else speed
         self._anchor = (self._real_nanoseconds(), self.elapsed)
 
+    def restart_at(self, moment: int) -> None:
+        """Show another date, for a reloaded scenario with another start. Timers keep the time that they had left."""
+        self.now = moment
+
     def skip(self, duration: int) -> None:
+        if duration < 0:
+            raise ValueError("The clock can't go back.")
         self.now += duration
         if self.now > _END_OF_TIME:
             self.now = _END_OF_TIME

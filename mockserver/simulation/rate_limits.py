@@ -33,23 +33,41 @@ class Limit:
         return {"X-RateLimit-Limit": str(self.per_minute), "X-RateLimit-Remaining": str(remaining), **self.labels}
 
 
-def limit_for(route: str | None, graph: Graph | None, by_key: bool) -> Limit:
-    """`route` is a fault's route name; a route that has none is limited as the audit is."""
-    if route in ("run", "operators", "credits"):
-        kind, per_minute = ("read", 120) if route == "credits" else ("operator", 15)
+@dataclass(frozen=True, slots=True)
+class Bucket:
+    """A group of routes that share a rate limit for each caller."""
+
+    name: str
+    per_minute: int
+    detail: str = "Rate limit exceeded"
+    type_header: str | None = None  # a bucket that has one shows no rate headers on success
+    per_minute_by_token: int | None = None
+
+    def limit(self, graph: Graph | None, by_key: bool) -> Limit:
+        per_minute = self.per_minute if by_key else self.per_minute_by_token or self.per_minute
+        labels = {"X-RateLimit-Type": self.type_header} if self.type_header else {}
+        return Limit(self.name, per_minute, self.detail, labels, shown_on_success=not labels)
+
+
+class GraphBucket(Bucket):
+    """A group of routes that share a rate limit for each graph. The graph's tier multiplies it."""
+
+    def limit(self, graph: Graph | None, by_key: bool) -> Limit:
         tier = graph.tier if graph else "ladybug-standard"
-        labels = {"X-RateLimit-Tier": tier, "X-RateLimit-Category": f"graph_{kind}"}
+        labels = {"X-RateLimit-Tier": tier, "X-RateLimit-Category": f"graph_{self.name}"}
         # Shared repositories count each caller apart.
         parent = graph.id.partition("_")[0] if graph and graph.id.startswith("kg") else None
-        detail = f"Rate limit exceeded for graph {kind} operations."
-        return Limit(kind, per_minute * _TIER_FACTORS[tier], detail, labels, True, parent)
-    if route in ("status", "cancel", "resume"):
-        return Limit("operations", 1000 if by_key else 500, "Rate limit exceeded", {}, True)
-    if route == "stream":
-        detail = "Too many SSE connection attempts. Please wait before opening new connections."
-        return Limit("streams", 5, detail, {"X-RateLimit-Type": "sse_connections"}, False)
-    detail = "Rate limit exceeded for general_api operations"
-    return Limit("general", 200, detail, {"X-RateLimit-Type": "general_api"}, False)
+        detail = f"Rate limit exceeded for graph {self.name} operations."
+        return Limit(self.name, self.per_minute * _TIER_FACTORS[tier], detail, labels, True, parent)
+
+
+GRAPH_OPERATOR = GraphBucket("operator", 15)
+GRAPH_READ = GraphBucket("read", 120)
+OPERATIONS = Bucket("operations", 1000, per_minute_by_token=500)
+STREAMS = Bucket(
+    "streams", 5, "Too many SSE connection attempts. Please wait before opening new connections.", "sse_connections"
+)
+GENERAL = Bucket("general", 200, "Rate limit exceeded for general_api operations", "general_api")
 
 
 class RateLimiter:

@@ -7,26 +7,21 @@ into the wrap-up.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from mockserver.contract.moments import SECOND, parse_moment
-from mockserver.scenario.model import Ask, Call, Fail, Hold, Script, Write
+from mockserver.scenario.model import Ask, Call, Cancel, Fail, Hold, Script, Write
 from mockserver.simulation.audit_entries import MOST_OBJECTS, make_entry
 from mockserver.simulation.clock import Clock, Timer
+from mockserver.simulation.events import Asked, Cancelled, Completed, Event, Failed, Progressed, Resumed, Started
 from mockserver.simulation.ids import Ids, fingerprint, noise, ulid
 from mockserver.simulation.operators import MODES, Operator, object_prefix
 from mockserver.simulation.refusal import Refusal
-from mockserver.simulation.states import FINAL, NEXT, State
+from mockserver.simulation.states import FINAL, TRANSITIONS, State
 from mockserver.simulation.world import LiveGraph, World
 
 TIMEOUT_SECONDS = 600
 CEILING, STEP_LIMIT, CANCELLED = "ceiling", "step_limit", "cancelled"
-
-
-class Event(NamedTuple):
-    name: str
-    at: int
-    detail: Any  # api/events.py says what each name brings
 
 
 @dataclass(slots=True)
@@ -45,9 +40,15 @@ class RunSpec:
     scores: Mapping[str, float] | None  # None if the operator was named
     uses_rag: bool
     recorded_id: str | None  # if set, the run replays a recording under this id, with its audit entries
+    answer_prefix: str = ""
+    # Set by a fault's outcome.
+    flags_as: Mapping[str | None, str | None] | None = None  # what the result reports, by what stopped the run
+    is_expired: bool = False
 
 
 class Run:
+    """One run of an operator: its state, its events, and the model calls and writes that it has made."""
+
     __slots__ = (
         *("_action", "_clock", "_deadline", "_due", "_ids", "_next_step", "_timer", "_world", "created_elapsed"),
         *(
@@ -98,6 +99,16 @@ class Run:
     def age(self) -> int:
         return self._clock.elapsed - self.created_elapsed + self.skipped
 
+    @property
+    def reported_stop(self) -> str | None:
+        """What the result's flags say stopped the run. It is `stopped_by`, unless a fault changes the flags."""
+        flags_as = self.spec.flags_as
+        return flags_as.get(self.stopped_by, self.stopped_by) if flags_as else self.stopped_by
+
+    def mark_delivered(self) -> None:
+        """Note that a client has been sent how the run ended."""
+        self.delivered = True
+
     def take_step(self, within: int | None = None) -> bool:
         """At `instant`: skip to the end of what the run waits for, or by `within` if that is less. True at the end."""
         if self._due is None or not self._clock.is_instant:
@@ -123,9 +134,9 @@ class Run:
         self._arm()
 
     def cancel(self) -> None:
-        if State.CANCELLED not in NEXT[self.state]:
+        if Cancelled not in TRANSITIONS[self.state]:
             raise Refusal(409, f"Operation cannot be cancelled - current status is {self.state}")
-        self._enter(State.CANCELLED, "operation_cancelled")
+        self._record(Cancelled(self._clock.now))
         if self.in_flight is not None:
             # The worker notices only between calls, so this one is still paid for.
             self.take_step()
@@ -135,10 +146,10 @@ class Run:
         else:
             self._block()
 
-    def resume(self, answer: Any) -> None:
-        if self.state is not State.AWAITING_INPUT:
+    def resume(self, answer: bytes) -> None:
+        if Resumed not in TRANSITIONS[self.state]:
             raise Refusal(409, f"Operation is not waiting for input - current status is {self.state}")
-        self._enter(State.RUNNING, "operation_resumed", answer)
+        self._record(Resumed(self._clock.now, answer))
         self._wait(self.spec.script.queued, Run._pick_up)
 
     def release(self, name: str | None) -> bool:
@@ -156,14 +167,14 @@ class Run:
     def abandon(self) -> None:
         """The mock is dropping this run."""
         if self.state not in FINAL:
-            self._enter(State.CANCELLED, "operation_cancelled")
+            self._record(Cancelled(self._clock.now))
         self._block()
 
     def _pick_up(self) -> None:
         if self.state is State.PENDING:
             self.started = self._clock.now
         self._deadline = self._clock.elapsed + TIMEOUT_SECONDS * SECOND
-        self._enter(State.RUNNING, "operation_started")
+        self._record(Started(self._clock.now))
         self._proceed()
 
     def _proceed(self) -> None:
@@ -185,7 +196,10 @@ class Run:
             self._next_step += 1
             self.streamed = False
             self._block()
-            self._enter(State.AWAITING_INPUT, "operation_awaiting_input", step.prompt)
+            self._record(Asked(self._clock.now, step.prompt))
+        elif isinstance(step, Cancel):
+            self._record(Cancelled(self._clock.now))
+            self._proceed()
         else:
             self._begin_call(step)
 
@@ -197,7 +211,7 @@ class Run:
             self.stopped_by, step = CEILING, None
         else:
             self._next_step += 1
-            self._emit("operation_progress", done)
+            self._record(Progressed(self._clock.now, done))
         self.in_flight = step or self.spec.script.answer_call
         self._wait(self.in_flight.takes, Run._end_call)
 
@@ -212,7 +226,7 @@ class Run:
         if isinstance(call, Write):
             self._write(call)
         if call.tool is None:
-            self._emit("operation_progress", None)
+            self._record(Progressed(self._clock.now, None))
             self._return()
         else:
             self._proceed()
@@ -247,11 +261,7 @@ class Run:
     def _return(self) -> None:
         self.returned = self._clock.now
         self._block()
-        if self.state is State.CANCELLED:
-            # As the service does: the worker stores its result although the status stays.
-            self._emit("operation_completed", None)
-        else:
-            self._enter(State.COMPLETED, "operation_completed")
+        self._record(Completed(self._clock.now))
 
     def _fail(self, failure: Fail) -> None:
         self.in_flight = self.hold = None
@@ -260,16 +270,15 @@ class Run:
             return
         self.failure = failure
         self._block()
-        self._enter(State.FAILED, "operation_error")
+        self._record(Failed(self._clock.now))
 
-    def _enter(self, state: State, event: str, detail: Any = None) -> None:
-        assert state in NEXT[self.state], f"{self.id} can't go from {self.state} to {state}"
-        self.state, self.updated, self.ended_elapsed = state, self._clock.now, self._clock.elapsed
-        self._emit(event, detail)
-        self.on_change(self)
-
-    def _emit(self, name: str, detail: Any) -> None:
-        self.events.append(Event(name, self._clock.now, detail))
+    def _record(self, event: Event) -> None:
+        """Store an event and enter the state that it leads to. One that the table doesn't allow is a KeyError."""
+        earlier, self.state = self.state, TRANSITIONS[self.state][type(event)]
+        self.events.append(event)
+        if type(event) is not Progressed and earlier not in FINAL:
+            self.updated, self.ended_elapsed = event.at, self._clock.elapsed
+            self.on_change(self)
         for wake in self.watchers:
             wake()
 

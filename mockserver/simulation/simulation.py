@@ -1,28 +1,28 @@
 """One sandbox's service: its clock, graphs and runs."""
 
 import hashlib
-import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
 
-from mockserver import limits
+from mockserver import limits, real_time
 from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import SECOND
+from mockserver.faults.fault import Outcome
 from mockserver.scenario.model import RunRule, Scenario
 from mockserver.simulation.admission import admit
 from mockserver.simulation.clock import Clock
 from mockserver.simulation.ids import Ids
+from mockserver.simulation.outcomes import impose
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.rulebook import Miss, Rulebook
 from mockserver.simulation.run import Run, RunSpec
 from mockserver.simulation.states import FINAL
 from mockserver.simulation.world import LiveGraph, World
 
-SYNC_WAIT = 50 * SECOND
 _RETENTION = 3600 * SECOND
 _DUPLICATE_WINDOW = 30 * SECOND
 # Rough bytes held by a run, a transaction and a written audit entry.
@@ -45,6 +45,8 @@ class Simulation:
         self.runs: OrderedDict[str, Run] = OrderedDict()
         self.unfinished: dict[str, Run] = {}
         self.runs_started = 0
+        # If set, gives the text that a run's answer starts with, so that a drill can find it in a command's output.
+        self.answer_prefix: Callable[[RunSpec], str] | None = None
         self._pending: dict[str, None] = {}
         # No bound method: runs would point back here, and a deleted sandbox would wait for the garbage collector.
         self._track = partial(_track, self._pending, self.unfinished)
@@ -58,7 +60,7 @@ class Simulation:
         self.clock.set_speed(scenario.speed)
         if scenario.start != earlier.start:
             self.world.start = _start_of(scenario)
-            self.clock.skip(self.world.start - self.clock.now)
+            self.clock.restart_at(self.world.start)
         if scenario.seed != earlier.seed:
             self.ids = Ids(scenario.seed)
         same_past = all(
@@ -70,12 +72,18 @@ class Simulation:
             for wake in run.watchers:
                 wake()
 
-    def start(self, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any]) -> Started:
+    def start(
+        self, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any], outcomes: Sequence[str] = ()
+    ) -> Started:
         spec, match = admit(self.scenario, self.rulebook, user_id, graph, named, body)
         identity = _identity(spec, body) if self.scenario.dialect.deduplicates else None
         first = self.runs.get(self._recent.get(identity, "")) if identity else None
         if first and first.age < _DUPLICATE_WINDOW and not (first.delivered and self.clock.is_instant):
             return Started(first, True, None)
+        for outcome in outcomes:
+            impose(Outcome(outcome), spec)
+        if self.answer_prefix:
+            spec.answer_prefix = self.answer_prefix(spec)
         if isinstance(match, RunRule):
             self.rulebook.use(match)
         if len(self.runs) >= limits.RUNS:
@@ -100,7 +108,7 @@ class Simulation:
             raise operation_not_found(
                 {"X-Mock-Error": f"The mock has dropped its {dropped:,} oldest runs. Use a newer."}
             )
-        if run is None or self.clock.elapsed - run.created_elapsed >= _RETENTION:
+        if run is None or run.spec.is_expired or self.clock.elapsed - run.created_elapsed >= _RETENTION:
             raise operation_not_found()
         if run.spec.user_id != user_id:
             raise Refusal(403, "Access denied to operation.")
@@ -127,8 +135,10 @@ class Simulation:
                 run.take_step()
             run.polled = False
 
-    def release(self, hold: str | None) -> list[str]:
-        return [run.id for run in list(self.unfinished.values()) if run.release(hold)]
+    def release(self, hold: str | None, operation_id: str | None = None) -> list[str]:
+        """Let the unfinished runs, or just one, past a hold or past any. Returns the ids of those that had one."""
+        runs = [run for run in self.unfinished.values() if operation_id in (None, run.id)]
+        return [run.id for run in runs if run.release(hold)]
 
     @property
     def estimated_bytes(self) -> int:
@@ -167,7 +177,7 @@ def operation_not_found(headers: dict[str, str] | None = None) -> Refusal:
 
 
 def _start_of(scenario: Scenario) -> int:
-    return time.time_ns() // 1000 if scenario.start is None else scenario.start
+    return int(real_time.wall_clock() * SECOND) if scenario.start is None else scenario.start
 
 
 def _identity(spec: RunSpec, body: Mapping[str, Any]) -> bytes:

@@ -1,9 +1,13 @@
-"""A run's states. The first final state stays, and a run enters a state only as this table allows."""
+"""A run's states. A run changes state only by an event, as TRANSITIONS says, and the first final state stays."""
 
 from enum import StrEnum
 
+from mockserver.simulation.events import Asked, Cancelled, Completed, Event, Failed, Progressed, Resumed, Started
+
 
 class State(StrEnum):
+    """A run's status, as the wire spells it."""
+
     PENDING = "pending"
     RUNNING = "running"
     AWAITING_INPUT = "awaiting_input"
@@ -12,15 +16,22 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
-NEXT: dict[State, frozenset[State]] = {
-    State.PENDING: frozenset({State.RUNNING, State.CANCELLED}),
-    # Running again: a resumed run is called running before the worker picks it up.
-    State.RUNNING: frozenset({State.RUNNING, State.AWAITING_INPUT, State.COMPLETED, State.FAILED, State.CANCELLED}),
-    State.AWAITING_INPUT: frozenset({State.RUNNING, State.CANCELLED}),
-    State.COMPLETED: frozenset(),
-    State.FAILED: frozenset(),
-    State.CANCELLED: frozenset(),
+TRANSITIONS: dict[State, dict[type[Event], State]] = {
+    State.PENDING: {Started: State.RUNNING, Cancelled: State.CANCELLED},
+    State.RUNNING: {
+        Started: State.RUNNING,  # a resumed run is called running before the worker picks it up again
+        Progressed: State.RUNNING,
+        Asked: State.AWAITING_INPUT,
+        Completed: State.COMPLETED,
+        Failed: State.FAILED,
+        Cancelled: State.CANCELLED,
+    },
+    State.AWAITING_INPUT: {Resumed: State.RUNNING, Cancelled: State.CANCELLED},
+    State.COMPLETED: {},
+    State.FAILED: {},
+    # The worker finishes the call in flight and stores its result, although the status stays.
+    State.CANCELLED: {Progressed: State.CANCELLED, Completed: State.CANCELLED},
 }
-FINAL = frozenset(state for state, following in NEXT.items() if not following)
+FINAL = frozenset(state for state, moves in TRANSITIONS.items() if set(moves.values()) <= {state})
 # Where waiting is of no use.
 SETTLED = FINAL | {State.AWAITING_INPUT}

@@ -65,7 +65,7 @@ def record_of(exchange: Exchange, longest_body: int | None = None) -> RecordedRe
         operation_id=exchange.run_id,
         rule=exchange.rule,
         nearest_miss=miss and {**miss, "reasons": [scrub(reason, secrets) for reason in miss["reasons"]]},
-        fault=exchange.fault,
+        fault=exchange.fault.label if exchange.fault else None,
         note=exchange.note and scrub(exchange.note, secrets),
     )
 
@@ -81,7 +81,7 @@ def log_line(exchange: Exchange) -> str:
     secrets = secrets_of(exchange)
     remarks = (
         exchange.sandbox not in ("", "default") and f"[{exchange.sandbox}]",
-        exchange.fault and f"fault: {exchange.fault}",
+        exchange.fault and f"fault: {exchange.fault.label}",
         exchange.is_stub and "stub",
         exchange.rule and f"rule: {exchange.rule}",
         exchange.note,

@@ -8,7 +8,8 @@ from mockserver import limits
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import json_object
 from mockserver.contract.operations import RUN_OPERATIONS, Operation
-from mockserver.contract.validation import Validated, described_objects
+from mockserver.contract.shapes import described_objects
+from mockserver.contract.validation import Validated
 from mockserver.simulation.admission import asked_mode
 from mockserver.simulation.operators import MODES, OPERATORS, find_operator
 from mockserver.text import did_you_mean, show
@@ -34,7 +35,7 @@ def check_request(exchange: Exchange, operation: Operation, validated: Validated
     if exchange.status == 413:
         remedy = f"Keep it within {limits.BODY_BYTES // limits.MIB} MiB."
         findings.append(Finding("request-schema", "The body is too large", remedy, "body", kind="too_large"))
-    elif exchange.status == 401 and exchange.fault in (None, "delay"):
+    elif exchange.status == 401 and not exchange.is_altered:
         findings += _credential(exchange)
     if operation.id in RUN_OPERATIONS and isinstance(validated.body, dict):
         findings += _mode(exchange, validated.body)
@@ -54,10 +55,10 @@ def _unknown_fields(exchange: Exchange, operation: Operation, body: Any) -> Iter
             if name in _PAGING_WORDS and "cursor" in operation.query_parameters:
                 remedy = "To page, send the last page's next_cursor as cursor."
             yield _unknown(exchange, "query", (name,), value, remedy)
-    for location, schema, fields in described_objects(operation.body.definition, body, ()) if operation.body else ():
+    for location, shape, fields in described_objects(operation.body.definition, body, ()) if operation.body else ():
         for name, value in fields.items():
-            if name not in schema["properties"]:
-                remedy = did_you_mean(name, schema["properties"], "Leave it out.")
+            if name not in shape.properties:
+                remedy = did_you_mean(name, shape.properties, "Leave it out.")
                 yield _unknown(exchange, "body", (*location, name), value, remedy)
 
 

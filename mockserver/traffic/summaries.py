@@ -15,7 +15,6 @@ from mockserver.traffic.sse import read_events
 
 FOREVER = float("inf")
 _FINAL_EVENTS = ("operation_completed", "operation_error", "operation_cancelled")
-_FAULTS_BEFORE_THE_RUN = ("drop", "hang", "delay")
 
 
 @dataclass(slots=True)
@@ -80,7 +79,7 @@ def summary_of(exchange: Exchange, operation: Operation, body: Any = None) -> Re
 
 def _read_run_reply(exchange: Exchange, summary: RequestSummary) -> None:
     if exchange.status == 0:
-        summary.reply_lost = exchange.fault not in _FAULTS_BEFORE_THE_RUN
+        summary.reply_lost = exchange.fault is None or (exchange.fault.carries_out and exchange.fault.label != "delay")
     elif exchange.run_id and not exchange.fault:
         # Our own server's note of what it answered.
         summary.run_id, summary.ends_run = exchange.run_id, exchange.status == 200
@@ -98,7 +97,7 @@ def _shows_end(exchange: Exchange, operation: Operation) -> bool:
         return False
     body = exchange.reply_body
     # Where the reply is unknown or still coming, the client has the benefit of the doubt.
-    if body is None or (exchange.is_open and exchange.fault != "hang"):
+    if body is None or (exchange.is_open and not (exchange.fault and exchange.fault.label == "hang")):
         return True
     if operation.id == "getOperationStatus":
         return str(json_object(body).get("status")) in FINAL

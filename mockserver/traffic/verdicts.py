@@ -56,6 +56,5 @@ def _validated(exchange: Exchange, operation: Operation) -> Validated:
 
 
 def _is_the_services_reply(exchange: Exchange) -> bool:
-    """And not a fault's, the mock's own, or a browser cache's."""
-    is_broken_on_purpose = exchange.fault not in (None, "delay")
-    return not (exchange.status in (0, 304) or is_broken_on_purpose or exchange.reply_header(b"x-mock-error"))
+    """Whether the service itself wrote this reply, and not a fault, the mock or a browser's cache."""
+    return not (exchange.status in (0, 304) or exchange.is_altered or exchange.reply_header(b"x-mock-error"))

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.moments import SECOND, parse_moment
+from mockserver.faults.labels import applied_fault
 from mockserver.text import show
 from mockserver.traffic.sse import is_event_stream
 
@@ -34,7 +35,7 @@ def exchange_of(entry: dict[str, Any]) -> Exchange:
     # Playwright writes -1 where Chrome writes 0.
     exchange.status = max(int(_field(response, "status", float, 0)), 0)
     exchange.sandbox = _field(entry, "_sandbox", str, "")
-    exchange.fault = str(entry["_fault"]) if entry.get("_fault") else None
+    exchange.fault = applied_fault(str(entry["_fault"])) if entry.get("_fault") else None
     exchange.is_stub, exchange.is_open = bool(entry.get("_stub")), bool(entry.get("_open"))
     if exchange.operation is not None:
         _read_request_body(exchange, request)

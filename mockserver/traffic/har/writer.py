@@ -48,7 +48,7 @@ def _entry(exchange: Exchange) -> dict[str, Any]:
         content["size"] = len(reply) if "encoding" in content else len(content["text"].encode())
     marks = {
         "_sandbox": exchange.sandbox,
-        "_fault": exchange.fault,
+        "_fault": exchange.fault and exchange.fault.label,
         "_rule": exchange.rule,
         "_stub": exchange.is_stub,
         "_open": exchange.is_open,

@@ -3,16 +3,23 @@
 from decimal import Decimal
 from typing import Any
 
-from mockserver.api.context import RequestContext, json_reply
-from mockserver.api.writer import Reply
+from mockserver.api.auth import GRAPH
+from mockserver.api.context import RequestContext
+from mockserver.api.route import route
 from mockserver.contract.moments import format_moment
+from mockserver.contract.reply import Reply, json_reply
+from mockserver.contract.violations import Violation
+from mockserver.faults.fault import Group
 from mockserver.scenario.pricing import MINIMUM_CENTICREDITS, RATES, raw_cost
 from mockserver.simulation.credits import Transaction
 from mockserver.simulation.ids import noise, ulid
+from mockserver.simulation.rate_limits import GRAPH_READ
+from mockserver.simulation.refusal import Refusal
 
 _KIND = "ai_tokens"
 
 
+@route("getCreditSummary", auth=GRAPH, group=Group.CREDITS, bucket=GRAPH_READ)
 async def summarise_credits(request: RequestContext) -> Reply:
     graph, account = request.graph.spec, request.graph.account
     summary = {
@@ -29,8 +36,26 @@ async def summarise_credits(request: RequestContext) -> Reply:
     return json_reply(summary)
 
 
+def _failure(request: RequestContext) -> Refusal:
+    detail, timestamp = "Failed to retrieve credit transactions", format_moment(request.simulation.clock.now)
+    return Refusal(500, {"detail": detail, "code": "INTERNAL_ERROR", "timestamp": timestamp})
+
+
+def _fail_on_bad_dates(request: RequestContext, violations: list[Violation]) -> Refusal | None:
+    only_dates = all(each.type.startswith("datetime") for each in violations)
+    return _failure(request) if only_dates and request.simulation.scenario.dialect.fails_on_bad_credit_date else None
+
+
+@route(
+    "listCreditTransactions",
+    auth=GRAPH,
+    group=Group.CREDITS,
+    bucket=GRAPH_READ,
+    refusals={500: _failure},
+    on_invalid=_fail_on_bad_dates,
+)
 async def list_transactions(request: RequestContext) -> Reply:
-    query, account, asked = request.query, request.graph.account, request.writer.exchange.query
+    query, account, asked = request.query, request.graph.account, request.exchange.query
     rows = request.simulation.world.ledger.between(account, query["start_date"], query["end_date"])
     if query["start_date"] is None and query["end_date"] is None:
         count, centicredits, first, last = account.charges, account.spent, account.first_charged, account.last_charged

@@ -1,0 +1,23 @@
+"""A graph's mutation audit."""
+
+import orjson
+
+from mockserver.api.auth import GraphRole
+from mockserver.api.context import RequestContext
+from mockserver.api.route import route
+from mockserver.contract.reply import Reply
+from mockserver.faults.fault import Group
+from mockserver.simulation.audit_entries import FILTERS
+from mockserver.simulation.rate_limits import GENERAL
+
+_ADMIN = GraphRole("admin", detail="Admin access to the graph is required to read its mutation audit")
+
+
+@route("listGraphMutations", auth=_ADMIN, group=Group.AUDIT, bucket=GENERAL)
+async def list_mutations(request: RequestContext) -> Reply:
+    graph, query = request.graph, request.query
+    filters = {name: query[name] for name in FILTERS if query[name]}
+    entries, cursor = graph.audit.page(filters, query["since"], query["until"], query["cursor"], query["limit"])
+    request.simulation.after_graph_read(graph)
+    parts = (orjson.dumps(graph.spec.id), b",".join([entry.json for entry in entries]), orjson.dumps(cursor))
+    return Reply(200, b'{"graph_id":%b,"entries":[%b],"next_cursor":%b}' % parts)

@@ -1,0 +1,1 @@
+"""Faults: what each kind does to a request, and which requests a fault hits."""
