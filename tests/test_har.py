@@ -68,7 +68,8 @@ def check(text, hosts=()):
 def test_what_recorders_leave_out_is_counted_and_is_no_finding(odd, counted):
     report = check(har(entry(), odd))
     expected = {"checked": 1 if counted == "skipped" else 2, **({counted: 1} if counted else {})}
-    assert (dict(+report.counts), report.findings) == (expected, [])
+    counts = {name: report.counts[name] for name in ("checked", "skipped", "aborted", "not_captured")}
+    assert ({name: count for name, count in counts.items() if count}, report.findings) == (expected, [])
 
 
 @pytest.mark.parametrize("number", [2**64, -(2**63) - 1])
@@ -115,11 +116,10 @@ def test_as_windows_saves_it(encoding):
         ('{"log": {"entries": [1]}}', "log.entries[0]"),
         (har(entry(), entry(status="200")), "log.entries[1]: status is"),
         (har(entry(startedDateTime="yesterday")), '"yesterday"'),
-        (har(entry(content={"text": "a", "encoding": "base64"})), "base64"),
         (b"PK\x03\x04\xff\xfe", "unpack"),
         ("[" * 1_000_000, "nested too deep"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_bad_file_is_explained(text, words):
     with pytest.raises(HarError) as raised:

@@ -1,14 +1,16 @@
 """For each rule, a client with that bug, and a near twin without it. Judged live, and again from the HAR export."""
 
 import json
-from contextlib import suppress
+import re
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
 
-from mockserver.traffic.findings import SEVERITIES
 from mockserver.traffic.har.check import check_har
-from tests.support import AUDIT, LEDGER, RUN, script
+from mockserver.traffic.rule import DECLARED, RequestRule, Rule
+from mockserver.traffic.rules import opt_in_rules, rules
+from tests.support import APPLE, AUDIT, CREDITS, LEDGER, ROOT, RUN, raw_connection, script
 
 CLIENTS = []
 
@@ -173,6 +175,185 @@ def cursor_never_updated(api, bug):
             api.http.get(AUDIT)
 
 
+def faults(*listed):
+    return {"faults": list(listed)}
+
+
+def attempt(api, method, path, **settings):
+    """The reply, or None if none came."""
+    with suppress(httpx.TransportError):
+        return api.http.request(method, path, **settings)
+    return None
+
+
+def hang_up(api, method, path, **settings):
+    """Send a request, and leave once the server has it."""
+    count = len(api.mock.requests())
+    request = api.http.build_request(method, path, **settings)
+    head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+    with raw_connection(api.url) as connection:
+        connection.sendall(f"{method} {request.url.raw_path.decode()} HTTP/1.1\r\n{head}\r\n".encode() + request.read())
+        api.mock.wait_for_requests(count + 1)
+    while api.mock.requests()[-1].is_open:
+        pass
+
+
+@client_for("duplicate-run", faults({"route": "run", "times": 1, "do": "hold_reply"}))
+def after_hanging_up(api, bug):
+    hang_up(api, "POST", RUN, json={"message": "Hello"})
+    api.sync("Hello" if bug else "Something else")
+
+
+@client_for("duplicate-run", faults({"route": "run", "times": 1, "do": "hang"}))
+def without_looking_whether_it_started(api, bug):
+    hang_up(api, "POST", RUN, json={"message": "Hello"})
+    if not bug:
+        api.http.get(f"{CREDITS}/transactions")
+    api.sync("Hello")
+
+
+@client_for("duplicate-run")
+def after_a_504(api, bug):
+    for status in (504,) if bug else (500, 502, 503):
+        api.mock.add_fault(route="run", times=1, status=status)
+        api.sync()
+    api.sync()
+
+
+@client_for("duplicate-run")
+def in_the_same_thread(api, bug):
+    run = api.start(thread_id="one")
+    api.sync(thread_id="one" if bug else "two")
+    api.cancel(run)
+
+
+@client_for("duplicate-run", faults({"route": "cancel", "status": 500}))
+def without_trying_to_cancel(api, bug):
+    run = api.start()
+    if not bug:
+        api.cancel(run)
+    api.sync()
+    api.poll(run)
+
+
+@client_for("abandoned-run")
+def unless_a_late_cancel_finds_it_over(api, bug):
+    run = api.start()
+    api.mock.advance("1m")
+    if not bug:
+        assert api.cancel(run).status_code == 409
+
+
+@client_for("abandoned-run", faults({"route": "stream", "status": 429}, {"route": "status", "status": 503}))
+def without_trying_the_status_route(api, bug):
+    run = api.start()
+    if not bug:
+        api.status(run)
+    api.http.get(f"/v1/operations/{run}/stream")
+
+
+@client_for("abandoned-run", faults({"route": "status", "nth": 1, "status": 500}))
+def after_the_fault_had_passed(api, bug):
+    run = api.start()
+    for _ in range(1 + bug):
+        api.status(run)
+
+
+@client_for("hopeless-retry", "out-of-credits")
+def of_a_402(api, bug):
+    for _ in range(2 + bug):
+        api.sync()
+        api.http.get(CREDITS)
+
+
+@client_for("hopeless-retry", "expired-credential")
+def with_the_same_credential(api, bug):
+    for who in ("admin", "admin", "admin" if bug else "member"):
+        api.http.get(AUDIT, headers=api.key(who))
+
+
+@client_for("hopeless-retry", faults({"route": "credits", "status": 403}))
+def of_a_read_that_the_client_can_do_without(api, bug):
+    for _ in range(3):
+        api.http.get(CREDITS)
+        if not bug:
+            api.http.get(AUDIT)
+
+
+@client_for("rerun-after-writes")
+def told_by_the_status(api, bug):
+    api.mock.add_fault(route="run", times=1, outcome="fail_after_writes" if bug else "fail")
+    for _ in range(2):
+        api.poll(api.start(path=f"{RUN}/author"))
+
+
+@client_for("rerun-after-writes", faults({"route": "run", "times": 1, "outcome": "fail_after_writes"}))
+def told_by_the_stream(api, bug):
+    for _ in range(2):
+        api.events(api.start(path=f"{RUN}/{'author' if bug else 'analyst'}"))
+
+
+@client_for("leaked-stream")
+def an_event_source_that_reconnects(api, bug):
+    run = api.start()
+    for _ in range(3 + bug):
+        api.events(run)
+
+
+@client_for("leaked-stream", faults({"route": "stream", "do": "hang", "after_events": 1}))
+def stalled_streams_left_open(api, bug):
+    with ExitStack() as streams:
+        for number in range(3):
+            run = api.start(f"Question {number}")
+            events = streams.enter_context(api.stream(run))
+            next(events)
+            streams.callback(events.close)
+            if not bug:
+                streams.close()
+            api.poll(run)
+
+
+@client_for("unfinished-walk")
+def first_page_only(api, bug):
+    api.http.get(AUDIT, params={"limit": 200}) if bug else api.walk(limit=200)
+
+
+@client_for("unfinished-walk", faults({"route": "audit", "nth": 2, "status": 403}))
+def unless_the_next_page_is_refused(api, bug):
+    cursor = api.http.get(AUDIT).json()["next_cursor"]
+    if not bug:
+        api.http.get(AUDIT, params={"cursor": cursor})
+
+
+@client_for("early-retry")
+def before_retry_after(api, bug):
+    api.mock.add_fault(times=1, status=503, retry_after=600 if bug else 0)
+    api.http.get(CREDITS)
+    api.http.get(CREDITS)
+
+
+@client_for("gave-up-early", faults({"times": 1, "status": 503}))
+def without_a_retry(api, bug):
+    for _ in range(1 if bug else 2):
+        api.sync()
+
+
+@client_for("gave-up-early")
+def unless_a_retry_could_pay_twice(api, bug):
+    api.mock.add_fault(times=1, do="lose_reply")
+    attempt(api, "GET", CREDITS) if bug else attempt(api, "POST", RUN, json={"message": "Hello"})
+
+
+@client_for("unscripted-run")
+def of_another_question(api, bug):
+    api.sync("Hello" if bug else APPLE)
+
+
+@client_for("unemulated-route", {"stubs": [{"method": "GET", "path": "/v1/orgs", "json": {}}]})
+def without_a_stub(api, bug):
+    api.http.get("/v1/offering" if bug else "/v1/orgs")
+
+
 def rules_in(report):
     return [finding.rule for finding in report.findings]
 
@@ -186,7 +367,47 @@ def check(har, dialect=None):
 def test_rule(open_api, rule, scenario, client, bug):
     api = open_api(scenario)
     client(api, bug)
-    assert api.rules_broken() == rules_in(check(api.mock.har())) == [rule] * bug
+    expected = [rule] * bug
+    assert api.rules_broken() == ([] if rule in opt_in_rules() else expected)
+    assert rules_in(check(api.mock.har()).select(enable=[rule])) == expected
+
+
+BREAKAGES = [
+    *({"do": kind} for kind in ("drop", "lose_reply", "gateway_timeout", "html", "garble")),
+    *({"status": status} for status in (401, 403, 404, 429, 500, 503)),
+]
+
+
+@pytest.mark.parametrize("breakage", BREAKAGES, ids=str)
+@pytest.mark.parametrize(("route", "method", "suffix"), [("status", "GET", "/status"), ("cancel", "DELETE", "")])
+def test_a_client_that_tried_has_not_abandoned_its_run(open_api, breakage, route, method, suffix):
+    api = open_api(faults({"route": route, **breakage}), speed="manual")
+    attempt(api, method, f"/v1/operations/{api.start()}{suffix}")
+    assert api.rules_broken() == rules_in(check(api.mock.har())) == []
+
+
+def test_asking_again_for_a_broken_page_is_no_circle(open_api):
+    api = open_api(faults({"route": "audit", "skip": 1, "do": "garble"}))
+    cursor = api.http.get(AUDIT).json()["next_cursor"]
+    for _ in range(3):
+        api.http.get(AUDIT, params={"cursor": cursor})
+    assert api.rules_broken() == []
+
+
+@pytest.mark.parametrize(("kind", "is_known"), [("garble", False), ("duplicate", True)])
+def test_a_client_has_not_seen_an_end_in_frames_that_it_could_not_read(open_api, kind, is_known):
+    api = open_api(faults({"route": "stream", "do": kind}), dialect="service")
+    first = api.start()
+    api.http.get(f"/v1/operations/{first}/stream")
+    second = api.start()
+    api.poll(second)
+    assert (second != first, api.rules_broken()) == (is_known, [] if is_known else ["duplicate-run"])
+
+
+def test_the_service_takes_another_thread_for_another_run(open_api):
+    api = open_api(dialect="service")
+    first, other, repeat = (api.start(thread_id=thread) for thread in ("one", "two", "one"))
+    assert first == repeat != other
 
 
 @pytest.mark.parametrize(("pause", "retries", "expected"), [(49, 3, ["retry-storm"]), (51, 3, []), (0, 2, [])])
@@ -208,9 +429,26 @@ def test_the_sdks_backoff_is_no_storm(open_api):
 
 
 def test_every_rule_has_a_client():
-    assert {param.values[0] for param in CLIENTS} | {"retry-storm", "response-schema", "event-schema"} == set(
-        SEVERITIES
-    )
+    with_own_tests = {"retry-storm", "response-schema", "event-schema", "unknown-sandbox", "unused-rule"}
+    assert {param.values[0] for param in CLIENTS} | with_own_tests | {"unsafe-write-retry"} == set(rules())
+
+
+def test_the_tables_of_rules_are_the_declarations():
+    always, opt_in = (ROOT / "docs/contract-testing.md").read_text().split("### Rules that are off until enabled")
+    assert dict(re.findall(r"^\| `(.*?)` \| (error|warning) \|", always, re.MULTILINE)) == {
+        name: rule.severity for name, rule in rules().items() if not rule.is_opt_in
+    }
+    assert sorted(re.findall(r"^\| `([a-z][a-z-]*)` \|", opt_in, re.MULTILINE)) == sorted(opt_in_rules())
+
+
+@pytest.mark.parametrize(
+    ("base", "attributes"), [(RequestRule, {}), (RequestRule, {"name": "retry-storm"}), (Rule, {"name": "new"})]
+)
+def test_a_rule_that_would_never_run_is_refused(base, attributes):
+    declared = dict(rules())
+    with pytest.raises(TypeError, match="The rule Trial"):
+        type("Trial", (base,), attributes)
+    assert declared == DECLARED
 
 
 @pytest.mark.parametrize(

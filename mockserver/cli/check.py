@@ -1,6 +1,9 @@
-"""`check`."""
+"""The `check` command, which checks HAR files against the contract."""
 
+import gc
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -17,6 +20,7 @@ _LARGE_ENTRIES = 2000
 @options.dialect_option("Hold replies to this dialect. Default: either will do.")
 @options.option("--api-host", "hosts", multiple=True, metavar="HOST", help="Check only requests to this host.")
 @options.report_options
+@options.option("--enable", multiple=True, callback=options._rules, metavar="RULE", help="Switch an opt-in rule on.")
 def check(
     files: tuple[Path, ...],
     dialect: str | None,
@@ -25,26 +29,44 @@ def check(
     output: Path | None,
     strict: bool,
     ignore: list[str],
+    enable: list[str],
 ) -> None:
     """Check recorded traffic (HAR files) against the contract."""
-    from mockserver.traffic.har.check import HarError, check_har, count_entries, read_har
+    from mockserver.traffic.har.check import check_har
+    from mockserver.traffic.har.files import HarError, open_har
     from mockserver.traffic.report import merged
 
     reports = []
     for file in files:
         try:
-            content = read_har(file)
-            total = count_entries(content)
-            label, hidden = printable(str(file)), total < _LARGE_ENTRIES or not sys.stderr.isatty()
-            with click.progressbar(
-                length=total, label=label, file=sys.stderr, hidden=hidden, update_min_steps=100
-            ) as bar:
-                reports.append(check_har(str(file), content, dialect, hosts, lambda: bar.update(1)))
+            with open_har(file) as har, _progress(file, har.content) as on_entry, _without_collector():
+                reports.append(check_har(str(file), har.content, dialect, hosts, on_entry, har.side_files))
         except HarError as error:
             click.echo(printable(str(error)), err=True)
     # A report on the other files alone would read as a pass.
     if len(reports) < len(files):
         raise click.exceptions.Exit(1)
-    report = merged(reports).without(ignore)
+    report = merged(reports).select(enable=enable, ignore=ignore)
     emit_report(report, form, output, strict)
     raise click.exceptions.Exit(0 if report.passes(strict) else 1)
+
+
+@contextmanager
+def _progress(file: Path, content: bytes) -> Iterator[Callable[[], None]]:
+    """Gives a function to call for each entry, which moves a bar if the file is large and someone is watching."""
+    total = content.count(b'"startedDateTime"') if sys.stderr.isatty() else 0
+    if total < _LARGE_ENTRIES:
+        yield lambda: None
+        return
+    with click.progressbar(length=total, label=printable(str(file)), file=sys.stderr, update_min_steps=100) as bar:
+        yield lambda: bar.update(1)
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Checking makes millions of objects and no cycles, so looking for cycles only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

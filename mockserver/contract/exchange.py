@@ -30,6 +30,7 @@ class Exchange:
         *("body", "chunks", "ended", "fault", "headers", "is_open", "is_stub", "method", "miss", "note", "number"),
         *("operation", "origin", "path", "path_parameters", "query", "reply_headers", "rule", "run_id", "sandbox"),
         *("started", "status", "target", "credential", "is_valid", "root_path", "unknown_sandbox", "fault_lasts"),
+        *("closed", "run_wrote"),
     )
 
     def __init__(self, method: str, target: str, headers: dict[str, str], started: float, origin: str = "") -> None:
@@ -47,6 +48,7 @@ class Exchange:
         self.reply_headers: RawHeaders = []
         self.chunks: list[bytes] | None = []
         self.started = self.ended = started  # real time; `ended` is just before the last write
+        self.closed = 0.0  # when the server saw it end, which for a silent stream is long after `ended`
         self.is_open = False
         self.number = 0
         self.sandbox = ""
@@ -57,6 +59,7 @@ class Exchange:
         self.rule: str | None = None
         self.miss: dict[str, Any] | None = None
         self.run_id: str | None = None
+        self.run_wrote = False  # a sync call's run changed the graph; the reply to a failed one doesn't say
         self.note: str | None = None  # why it was refused
 
     @classmethod

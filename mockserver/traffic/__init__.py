@@ -1,1 +1,1 @@
-"""Traffic after the fact: the journal, HAR files, the checks, their reports, and the proxy."""
+"""Traffic after the fact: the journal, HAR files, the rules that judge them, and reports."""

@@ -3,15 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from mockserver.text import did_you_mean, show
-
-SEVERITIES = {
-    **dict.fromkeys(("request-schema", "response-schema", "event-schema"), "error"),
-    **dict.fromkeys(("unknown-route", "missing-credential", "key-as-bearer"), "error"),
-    **dict.fromkeys(("unknown-field", "unsupported-mode", "duplicate-run", "abandoned-run"), "warning"),
-    **dict.fromkeys(("poll-after-end", "repeated-cursor", "retry-storm"), "warning"),
-}
-_SERVICE_RULES = ("response-schema", "event-schema")
+from mockserver.traffic.rules import check_rule_names as check_rule_names
+from mockserver.traffic.rules import rules
 
 
 @dataclass
@@ -34,16 +27,9 @@ class Finding:
     side: str = field(init=False)  # "client", or "service" for a reply that drifts from the contract
 
     def __post_init__(self) -> None:
-        self.severity = SEVERITIES[self.rule]
-        self.side = "service" if self.rule in _SERVICE_RULES else "client"
+        rule = rules()[self.rule]
+        self.severity, self.side = rule.severity, rule.side
 
 
 def json_pointer(parts: Iterable[str | int]) -> str:
     return "".join("/" + str(part)[:100].replace("~", "~0").replace("/", "~1") for part in parts)
-
-
-def check_rule_names(names: Iterable[str]) -> None:
-    for name in names:
-        if name not in SEVERITIES:
-            remedy = did_you_mean(name, SEVERITIES, f"The rules are: {', '.join(SEVERITIES)}.")
-            raise ValueError(f"There is no rule {show(name)}. {remedy}")

@@ -3,17 +3,32 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
 import orjson
 
 from mockserver.contract.operations import operations
 from mockserver.text import plural, printable
-from mockserver.traffic.findings import SEVERITIES, Finding
+from mockserver.traffic.findings import Finding
 from mockserver.traffic.report import Report
+from mockserver.traffic.rules import rules
+from mockserver.traffic.verdicts import NOT_EMULATED, OTHER_HOSTS, STUBBED
 
 NOTHING_CHECKED = "No request to the emulated API was examined. Check the client's base URL."
+_ONLY_SKIPPED = {
+    NOT_EMULATED: "No request went to an emulated route. Answer the routes above with stubs in the scenario.",
+    STUBBED: "Every request was answered by a stub, and a stub has no contract to check.",
+    OTHER_HOSTS: "No request went to the API's host. Name one of the hosts above with --api-host.",
+}
 _HEADINGS = {"client": "The client's mistakes", "service": "The service's drift from the contract"}
+# The counts that stand beside `checked` in the last line.
+_COUNT_WORDS = {
+    "skipped": "skipped",
+    "aborted": "aborted",
+    "not_captured": "not captured",
+    "unreached": "not forwarded",
+    "unknown_sandbox": "sent to an unknown sandbox",
+    "dropped": "since dropped from the journal",
+}
 
 
 class Case(NamedTuple):
@@ -31,8 +46,14 @@ def render(report: Report, form: str, strict: bool) -> str:
 
 
 def as_json(report: Report, strict: bool = False) -> dict[str, Any]:
-    findings = [asdict(finding) for finding in report.findings]
-    return {"passed": report.passes(strict), **report.counts, "findings": findings, "coverage": _coverage(report)}
+    return {
+        "passed": report.passes(strict),
+        **{name: report.counts[name] for name in ("checked", *_COUNT_WORDS)},
+        "missing_evidence": list(report.gaps(strict)),
+        "findings": [asdict(finding) for finding in report.findings],
+        "coverage": _coverage(report),
+        "skipped_routes": _skipped(report),
+    }
 
 
 def _coverage(report: Report) -> dict[str, dict[str, int]]:
@@ -40,6 +61,14 @@ def _coverage(report: Report) -> dict[str, dict[str, int]]:
     for (operation_id, status), count in sorted(report.coverage.items()):
         coverage[operations()[operation_id].label][str(status or "no reply")] = count
     return coverage
+
+
+def _skipped(report: Report) -> dict[str, dict[str, int]]:
+    """By the reason, then by the route or host, the busiest first."""
+    skipped: dict[str, dict[str, int]] = {}
+    for (reason, name), count in report.skipped.most_common():
+        skipped.setdefault(reason, {})[name] = count
+    return skipped
 
 
 def describe(findings: Iterable[Finding]) -> str:
@@ -51,7 +80,7 @@ def _describe(finding: Finding) -> str:
     times = f" ({finding.count:,} times)" if finding.count > 1 else ""
     lines = [
         f"{finding.severity} {finding.rule}{times}: {finding.message}",
-        f"  request  {finding.request}",
+        *([f"  request  {finding.request}"] if finding.request else []),
         *([f"  at       {place}"] if place else []),
         *([f"  value    {finding.value}"] if finding.value else []),
         f"  remedy   {finding.remedy}",
@@ -66,37 +95,56 @@ def as_text(report: Report, strict: bool) -> str:
         if (found := [finding for finding in report.findings if finding.side == side])
     ]
     coverage = _coverage(report)
-    if covered := {label: statuses for label, statuses in coverage.items() if statuses}:
-        width = max(map(len, covered))
-        rows = (
-            f"  {label:{width}}  {', '.join(f'{status} x{count:,}' for status, count in statuses.items())}"
-            for label, statuses in covered.items()
-        )
-        sections.append("\n".join([f"Covered {len(covered)} of {len(coverage)} operations", *rows]))
+    if covered := {
+        label: ", ".join(f"{status} x{count:,}" for status, count in statuses.items())
+        for label, statuses in coverage.items()
+        if statuses
+    }:
+        sections.append(_table(f"Covered {len(covered)} of {len(coverage)} operations", covered))
+    for reason, counts in _skipped(report).items():
+        sections.append(_table(f"Skipped: {reason}", {name: f"x{count:,}" for name, count in counts.items()}))
+    if gaps := report.gaps(strict):
+        sections.append("\n".join(["Missing evidence", *(f"  {printable(gap)}" for gap in gaps)]))
     return "\n\n".join([*sections, summary(report, strict)])
 
 
+def _table(heading: str, rows: dict[str, str]) -> str:
+    width = max(map(len, rows))
+    return "\n".join(map(printable, [heading, *(f"  {name:{width}}  {text}" for name, text in rows.items())]))
+
+
 def summary(report: Report, strict: bool) -> str:
+    """The last line of a text report. It reads "Passed" only if no evidence is missing."""
     counts = report.counts
-    others = ", ".join(
-        f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count and name != "checked"
-    )
+    others = ", ".join(f"{counts[name]:,} {words}" for name, words in _COUNT_WORDS.items() if counts[name])
     errors = len(report.failing(strict=False))
     found = f"{plural(errors, 'error')}, {plural(len(report.findings) - errors, 'warning')}."
     checked = f"{plural(counts['checked'], 'request')} checked{f' ({others})' if others else ''}"
-    outcome = "Passed" if report.passes(strict) else "Failed"
-    return f"{outcome}: {checked}. {found if counts['checked'] else NOTHING_CHECKED}"
+    outcome = "Failed" if not report.passes(strict) else "Partly checked" if report.gaps(strict) else "Passed"
+    return f"{outcome}: {checked}. {_lack_of_evidence(report, strict) or found}"
+
+
+def _lack_of_evidence(report: Report, strict: bool) -> str | None:
+    """Why the check fails, if it fails for what it could not see."""
+    if not report.counts["checked"]:
+        reasons = {reason for reason, _ in report.skipped}
+        return next((advice for reason, advice in _ONLY_SKIPPED.items() if reason in reasons), NOTHING_CHECKED)
+    failing_gaps = (printable(gap) for gap, fails in report.gaps(strict).items() if fails)
+    return None if report.failing(strict) else next(failing_gaps, None)
 
 
 def _cases(report: Report, strict: bool) -> list[Case]:
-    cases = [Case("traffic", None if report.counts["checked"] else NOTHING_CHECKED, as_text(report, strict))]
-    for rule, severity in SEVERITIES.items():
-        text = describe(finding for finding in report.findings if finding.rule == rule)
-        cases.append(Case(rule, text or None) if strict or severity == "error" else Case(rule, None, text))
+    cases = [Case("traffic", _lack_of_evidence(report, strict), as_text(report, strict))]
+    for name, rule in rules().items():
+        if name in report.enabled or not rule.is_opt_in:
+            text = describe(finding for finding in report.findings if finding.rule == name)
+            cases.append(Case(name, text or None) if strict or rule.severity == "error" else Case(name, None, text))
     return cases
 
 
 def junit(suite_name: str, cases: Sequence[Case]) -> str:
+    from xml.etree import ElementTree
+
     totals = {"tests": str(len(cases)), "failures": str(sum(case.failure is not None for case in cases))}
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", {"name": suite_name, **totals, "errors": "0"})

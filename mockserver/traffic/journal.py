@@ -1,19 +1,26 @@
-"""A sandbox's exchanges. Bounded: what it drops is checked first, so that no finding is lost."""
+"""The requests that a sandbox has had. A full journal drops its oldest, and checks them first."""
 
-from collections import deque
-from collections.abc import Callable
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection
 from copy import copy
 
-from mockserver import limits
+from mockserver import limits, real_time
 from mockserver.contract.exchange import Exchange
-from mockserver.traffic.report import Report, ReportBuilder
+from mockserver.traffic.findings import Finding
+from mockserver.traffic.report import Culprit, Report, filed_under
+from mockserver.traffic.report_builder import Listener, ReportBuilder, report_on_scenario
+from mockserver.traffic.rules import rules
+from mockserver.traffic.summaries import RequestSummary
 from mockserver.traffic.verdicts import Verdict, judge
 
 # Rough bytes held by an exchange beside its bodies, and by each request header beside its text.
-_EXCHANGE_WEIGHT, _HEADER_WEIGHT = 1600, 150
+_EXCHANGE_BYTES, _HEADER_BYTES = 1600, 150
 
 
 class Entry:
+    """An exchange in a journal, and its verdict once it has been judged."""
+
     __slots__ = ("dialect", "estimated_bytes", "exchange", "verdict")
 
     def __init__(self, exchange: Exchange, dialect: str | None) -> None:
@@ -23,74 +30,142 @@ class Entry:
 
 
 class Journal:
+    """Exchanges in the order of their arrival. Any thread may use it."""
+
     def __init__(self, *, trusts_replies: bool = True) -> None:
         """The replies of our own server are not checked as they are dropped: that would cost more than serving them."""
         self.entries: deque[Entry] = deque()
         self.dropped = 0
+        self.total = 0
         self.estimated_bytes = 0
+        # Names the scripted runs, stubs and faults of the sandbox that no request has met.
+        self.find_unused: Callable[[], list[str]] = list
         self._trusts_replies = trusts_replies
         self._dropped_report: ReportBuilder | None = None
-
-    @property
-    def total(self) -> int:
-        return self.dropped + len(self.entries)
+        self._lock = threading.Lock()
 
     def open(self, exchange: Exchange, dialect: str | None) -> Entry:
-        exchange.number = self.total + 1
+        """Call when a request arrives."""
         entry = Entry(exchange, dialect)
-        self.entries.append(entry)
+        with self._lock:
+            exchange.number = self.total = self.total + 1
+            self.entries.append(entry)
         return entry
 
     def close(self, entry: Entry) -> None:
-        """Call once the reply is sent."""
+        """Call once the reply is sent, or the client has left."""
         exchange = entry.exchange
-        exchange.is_open = False
-        if exchange.number > self.dropped:
-            headers = exchange.headers
-            entry.estimated_bytes = (
-                _EXCHANGE_WEIGHT
-                + 3 * len(exchange.target)
-                + _HEADER_WEIGHT * (len(headers) + len(exchange.query))
-                + sum(map(len, headers.values()))
-                + len(exchange.body or b"")
-                + (sum(map(len, exchange.miss["reasons"])) if exchange.miss else 0)
-                + sum(map(len, exchange.chunks or ()))
-            )
-            self.estimated_bytes += entry.estimated_bytes
+        headers = exchange.headers
+        estimated_bytes = (
+            _EXCHANGE_BYTES
+            + 3 * len(exchange.target)
+            + _HEADER_BYTES * (len(headers) + len(exchange.query))
+            + sum(map(len, headers.values()))
+            + len(exchange.body or b"")
+            + (sum(map(len, exchange.miss["reasons"])) if exchange.miss else 0)
+            + sum(map(len, exchange.chunks or ()))
+        )
+        with self._lock:
+            exchange.is_open, exchange.closed = False, real_time.now()
+            if exchange.number > self.dropped:
+                entry.estimated_bytes = estimated_bytes
+                self.estimated_bytes += estimated_bytes
         while len(self.entries) > limits.JOURNAL_ENTRIES:
             self.drop_oldest()
 
     def drop_oldest(self) -> None:
-        entry = self.entries.popleft()
-        self.dropped += 1
-        self.estimated_bytes -= entry.estimated_bytes
-        self._dropped_report = self._dropped_report or ReportBuilder()
-        self._dropped_report.take(
-            entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
-        )
+        with self._lock:
+            entry = self.entries.popleft()
+            self.dropped += 1
+            self.estimated_bytes -= entry.estimated_bytes
+            self._dropped_report = self._dropped_report or ReportBuilder()
+            self._dropped_report.take(
+                entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
+            )
+
+    def seal(self) -> None:
+        """Call when the sandbox is gone, so that the journal doesn't keep it in memory."""
+        self.find_unused = self.find_unused().copy
+
+    def snapshot(self) -> "Snapshot":
+        unused = self.find_unused()
+        with self._lock:
+            builder = self._dropped_report and self._dropped_report.copy()
+            entries = [_frozen(entry) if entry.exchange.is_open else entry for entry in self.entries]
+            return Snapshot(entries, self.dropped, unused, builder, self._lock)
 
     def checker(self) -> Callable[[], Report]:
         """A function that checks the journal as it is now, and that may run in another thread."""
-        builder = self._dropped_report.copy() if self._dropped_report else ReportBuilder()
-        entries = [(entry, _frozen(entry.exchange)) for entry in self.entries]
-
-        def check() -> Report:
-            for entry, exchange in entries:
-                verdict = entry.verdict or judge(exchange, entry.dialect)
-                if not exchange.is_open:
-                    entry.verdict = verdict
-                builder.take(verdict)
-            return builder.report()
-
-        return check
+        return self.snapshot().report
 
     def exchanges(self) -> list[Exchange]:
-        return [_frozen(entry.exchange) for entry in self.entries]
+        with self._lock:
+            return [(_frozen(entry) if entry.exchange.is_open else entry).exchange for entry in self.entries]
 
 
-def _frozen(exchange: Exchange) -> Exchange:
-    if not exchange.is_open:
-        return exchange
-    twin = copy(exchange)
-    twin.chunks = None if exchange.chunks is None else list(exchange.chunks)
-    return twin
+def _frozen(entry: Entry) -> Entry:
+    """A copy of an entry that the server is still writing to."""
+    exchange = copy(entry.exchange)
+    exchange.chunks = None if exchange.chunks is None else list(exchange.chunks)
+    return Entry(exchange, entry.dialect)
+
+
+class Snapshot:
+    """A journal at one instant. Taking it is quick; its methods do the checking, so call them off the event loop."""
+
+    def __init__(
+        self, entries: list[Entry], dropped: int, unused: list[str], builder: ReportBuilder | None, lock: threading.Lock
+    ) -> None:
+        self.exchanges = [entry.exchange for entry in entries]
+        self.dropped = dropped
+        self.unused = unused
+        self._entries, self._dropped_report, self._lock = entries, builder, lock
+
+    def verdicts(self) -> list[Verdict]:
+        """One for each exchange."""
+        return [entry.verdict or self._judge(entry) for entry in self._entries]
+
+    def _judge(self, entry: Entry) -> Verdict:
+        verdict = judge(entry.exchange, entry.dialect)
+        with self._lock:
+            entry.verdict = verdict
+        return verdict
+
+    def summaries(self) -> list[RequestSummary]:
+        """Those of the requests that reached an emulated route."""
+        return [verdict.summary for verdict in self.verdicts() if verdict.summary]
+
+    def report(self, listener: Listener | None = None) -> Report:
+        builder = self._dropped_report.copy() if self._dropped_report else ReportBuilder()
+        builder.listener = listener
+        for verdict in self.verdicts():
+            builder.take(verdict)
+        return self._finish(builder)
+
+    def report_beyond_exchanges(self) -> Report:
+        """The part of the report that can't be made again from the kept exchanges, for an export to carry.
+
+        If any were dropped, that includes all that the rules about series of requests find.
+        """
+        if self._dropped_report is None:
+            return report_on_scenario(self.unused)
+        builder = self._dropped_report.copy()
+        for summary in self.summaries():
+            builder.follow(summary)
+        return self._finish(builder)
+
+    def _finish(self, builder: ReportBuilder) -> Report:
+        report = builder.report(self.unused)
+        if self.dropped:
+            report.counts["dropped"] = self.dropped
+        return report
+
+    def report_by_request(self, enable: Collection[str] = ()) -> tuple[Report, dict[int, list[Finding]]]:
+        """The report, and each request's own findings by its number."""
+        by_request: dict[int, list[Finding]] = defaultdict(list)
+
+        def file(finding: Finding, culprit: Culprit) -> None:
+            if finding.rule in enable or not rules()[finding.rule].is_opt_in:
+                by_request[culprit.number].append(filed_under(finding, culprit))
+
+        return self.report(file).select(enable=enable), dict(by_request)

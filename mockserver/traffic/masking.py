@@ -1,26 +1,41 @@
 """Keeps credentials out of logs, exports and reports."""
 
 import hashlib
+import json
 import os
 import re
-from urllib.parse import unquote_plus
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, lru_cache
+from urllib.parse import quote, quote_plus, unquote_plus
 
+from mockserver.contract.document import document
 from mockserver.contract.exchange import Exchange
+from mockserver.contract.reply import header_value
+from mockserver.scenario.catalogue import built_in_scenarios
+from mockserver.text import nearest, show
 
-_SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "x-api-key", "cookie", "set-cookie"})
-_SECRET_NAME = re.compile(r"token|api[-_]?key|secret|password|authorization|^key$", re.IGNORECASE)
+_SECRET_WORDS = r"token|api[-_]?key|secret|passw(?:or)?d|authorization|jwt"
+_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|cookie|^(?:key|auth|pwd)$", re.IGNORECASE)
 _PARAMETER = re.compile(r"(?<=[?&])([^=&#]{1,100})=([^&#]+)")
+_USER_IN_URL = re.compile(r"(?<=://)[^/?#@\s]{1,1000}(?=@)")
 _SCHEME = re.compile(r"(bearer|basic|apikey|token) +", re.IGNORECASE)
 # The service's keys, and JSON web tokens, wherever they turn up.
-_SECRET_SHAPES = re.compile(r"rfsc?[0-9a-f]{64}|(?<![\w-])eyJ[\w-]{8,}\.[\w-]+\.[\w-]*")
+_SECRET_SHAPES = re.compile(r"rfsc?[0-9a-f]{64}|(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+")
+# A field with a secret's name: in JSON, in a Python dict sent by mistake, or in a form.
+_SECRET_FIELD = re.compile(
+    rf"""(?:{_SECRET_WORDS})(?:"\s*+:\s*+"((?:[^"\\]++|\\.)++)|'\s*+:\s*+'([^'"\\]++))"""
+    rf"""|(?<![^?&])\w{{0,30}}(?:{_SECRET_WORDS})=([^&\s"\\]++)|password"\s*+:\s*+([0-9]++)(?=\s*+[,}}])""",
+    re.IGNORECASE | re.DOTALL,
+)
+_FIELD_HINTS = ('token"', "token'", "token=", "key", "secret", "passw", "authorization", "jwt")
 _SHORTEST_SECRET = 8
 # Masks tell callers apart within one export, and being keyed afresh they say nothing of the secret.
 _MASK_KEY = os.urandom(16)
 
 
 def mask(secret: str) -> str:
-    """Keeps the `rfs` prefix, which rules look for."""
-    tag = hashlib.blake2b(secret.encode(errors="replace"), key=_MASK_KEY, digest_size=3).hexdigest()
+    """What stands in for a secret. It keeps the `rfs` prefix, which rules look for."""
+    tag = hashlib.blake2b(secret.encode(errors="replace"), key=_MASK_KEY, digest_size=4).hexdigest()
     return f"{'rfs' if secret.startswith('rfs') else ''}***{tag}"
 
 
@@ -29,31 +44,82 @@ def is_secret_name(name: str) -> bool:
 
 
 def secrets_of(exchange: Exchange) -> set[str]:
+    """The texts to keep out of whatever is shown of an exchange: its credentials, in each spelling."""
     sent = [_SCHEME.sub("", exchange.headers.get(name, ""), 1) for name in ("authorization", "x-api-key")]
-    sent += [value for name, value in exchange.query.items() if is_secret_name(name)]
-    return secrets_in(sent)
+    sent += [value for name, value in exchange.query.pairs if is_secret_name(name)]
+    return secrets_in(sent, exchange.sandbox)
 
 
-def secrets_in(credentials: list[str]) -> set[str]:
-    """Without their suffixes. One so short that it may be a common word is masked only where it was sent."""
-    return {secret for value in credentials if len(secret := value.partition("~")[0]) >= _SHORTEST_SECRET}
+def secrets_in(credentials: Iterable[str], sandbox: str = "") -> set[str]:
+    return {spelling for credential in credentials if credential for spelling in _spellings(credential, sandbox)}
 
 
-def scrub(text: str, secrets: set[str]) -> str:
+@lru_cache(maxsize=64)
+def _spellings(credential: str, sandbox: str) -> frozenset[str]:
+    own, _, suffix = credential.partition("~")
+    # A ~ may be the credential's own, so what follows it is a secret unless it is plainly a sandbox's name.
+    is_name = not suffix or suffix == sandbox or own.startswith(("rfs_mock", "mock-")) or _is_like_a_scenario(suffix)
+    spellings: set[str] = set()
+    for secret in [own] if is_name else [credential, own, suffix]:
+        if len(secret) >= _SHORTEST_SECRET and not _is_in_contract(secret):
+            spellings.update(_escaped(secret))
+    if not is_name:
+        # The mock's refusal quotes the suffix. One so short that it may be a common word is masked only there.
+        quoted = show(suffix)
+        spellings.update(f"named {each}" for each in (quoted, json.dumps(quoted, ensure_ascii=False)[1:-1]))
+        spellings.add(f"named {header_value(quoted)}")
+    return frozenset(spellings)
+
+
+def _escaped(secret: str) -> Iterator[str]:
+    # A header's bytes were read as Latin-1, and the same bytes in a body as UTF-8.
+    for text in {secret, secret.encode("latin-1", "replace").decode(errors="replace")}:
+        yield from (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], header_value(text))
+        yield from (quote(text), quote(text, safe=""), quote_plus(text))
+
+
+def _is_like_a_scenario(suffix: str) -> bool:
+    name, _, rest = suffix.partition("~")
+    return len(rest) < _SHORTEST_SECRET and bool(nearest(name, built_in_scenarios(), cutoff=0.85))
+
+
+def _is_in_contract(secret: str) -> bool:
+    """A stand-in key such as "operator" is no secret, and masking it would break the routes and replies around it."""
+    return secret in _contract_text()
+
+
+@cache
+def _contract_text() -> str:
+    return repr(document())
+
+
+def scrub(text: str, secrets: Collection[str]) -> str:
+    """Any text with these secrets masked, and whatever else has a secret's shape or name."""
     for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, mask(secret))
-    return _SECRET_SHAPES.sub(lambda match: mask(match[0]), text)
+        if secret in text:
+            text = text.replace(secret, f"named {mask(secret)}" if secret.startswith("named ") else mask(secret))
+    if "rfs" in text or "eyJ" in text:
+        text = _SECRET_SHAPES.sub(lambda match: mask(match[0]), text)
+    lowered = text.lower()
+    return _SECRET_FIELD.sub(_hide_field, text) if any(hint in lowered for hint in _FIELD_HINTS) else text
 
 
-def masked_url(url: str, secrets: set[str]) -> str:
+def _hide_field(match: re.Match[str]) -> str:
+    group = match.lastindex or 0
+    value, is_number = match[group], group == 4
+    hidden = value if re.fullmatch(r"(rfs)?\*\*\*[0-9a-f]{8}", value) else mask(value)
+    return match[0][: match.start(group) - match.start()] + (f'"{hidden}"' if is_number else hidden)
+
+
+def masked_url(url: str, secrets: Collection[str]) -> str:
     def hide(match: re.Match[str]) -> str:
         return f"{match[1]}={mask(unquote_plus(match[2]))}" if is_secret_name(unquote_plus(match[1])) else match[0]
 
-    return scrub(_PARAMETER.sub(hide, url), secrets)
+    return scrub(_USER_IN_URL.sub(lambda match: mask(match[0]), _PARAMETER.sub(hide, url)), secrets)
 
 
-def masked_header(name: str, value: str, secrets: set[str]) -> str:
-    if name not in _SECRET_HEADERS and not is_secret_name(name):
+def masked_header(name: str, value: str, secrets: Collection[str]) -> str:
+    if not is_secret_name(name):
         return masked_url(value, secrets)
     scheme = _SCHEME.match(value)
     return scheme[0] + mask(value[scheme.end() :]) if scheme else value and mask(value)

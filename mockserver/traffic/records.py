@@ -13,6 +13,8 @@ from mockserver.traffic.sse import is_event_stream, read_events
 
 @dataclass(frozen=True)
 class RecordedRequest:
+    """A request in the journal, with its reply."""
+
     number: int  # from 1, in the order of arrival
     time: float  # real seconds since 1970
     method: str
@@ -78,6 +80,7 @@ def _parsed(data: bytes) -> Any:
 
 
 def log_line(exchange: Exchange) -> str:
+    """The line that `serve` and `proxy` print for a request."""
     secrets = secrets_of(exchange)
     remarks = (
         exchange.sandbox not in ("", "default") and f"[{exchange.sandbox}]",

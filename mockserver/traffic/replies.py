@@ -4,7 +4,6 @@ import threading
 from functools import cache
 from typing import Any
 
-import jsonschema_rs
 import requests
 import schemathesis
 from schemathesis import checks
@@ -18,6 +17,7 @@ from mockserver.contract.operations import Operation
 from mockserver.text import shorten, show
 from mockserver.traffic.findings import Finding, json_pointer
 from mockserver.traffic.masking import scrub, secrets_of
+from mockserver.traffic.quick_replies import event_validator
 from mockserver.traffic.sse import is_event_stream, read_events
 
 _HEAD_CHECKS = [checks.status_code_conformance, checks.content_type_conformance, checks.response_headers_conformance]
@@ -87,7 +87,7 @@ def _finding(failure: Any, exchange: Exchange, is_stream: bool, dialect: str | N
             payload = parse_json(event["data"].encode())
         except BadJSON:
             return Finding(rule, "The event's data is not JSON", _REMEDY, location, "/data")
-        error = next(_payload_validator(dialect, event["event"]).iter_errors(payload), failure)
+        error = next(event_validator(dialect, event["event"]).iter_errors(payload), failure)
         message = error.message
     keyword = str(error.schema_path[-1]) if error.schema_path else ""
     message = shorten(scrub(message, secrets), 200)
@@ -96,12 +96,3 @@ def _finding(failure: Any, exchange: Exchange, is_stream: bool, dialect: str | N
     value = None if names_field else shorten(scrub(show(error.instance, 5000), secrets))
     kind = f"{exchange.status} {message if names_field else keyword}"
     return Finding(rule, message, _REMEDY, location, json_pointer(error.instance_path), value, kind)
-
-
-@cache
-def _payload_validator(dialect: str | None, event: str) -> jsonschema_rs.Draft202012Validator:
-    components = document(dialect)["components"]
-    branches = components["schemas"]["StreamEvent"]["allOf"]
-    branch = next(each for each in branches if jsonschema_rs.is_valid(each["if"], {"event": event}))
-    schema = {**branch["then"]["properties"]["data"]["contentSchema"], "components": components}
-    return jsonschema_rs.Draft202012Validator(schema, validate_formats=True)

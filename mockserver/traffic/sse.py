@@ -9,6 +9,8 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class StreamEvent(NamedTuple):
+    """One server-sent event."""
+
     name: str
     data: bytes
 

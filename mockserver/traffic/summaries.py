@@ -1,49 +1,115 @@
-"""As much of an exchange as the conduct rules and the report need. Small, as a long recording keeps them all."""
+"""What a request asked and what its client was told, in brief. A long recording keeps one for each request."""
 
+import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import orjson
 
-from mockserver.contract.exchange import Credential, Exchange
-from mockserver.contract.json_text import json_object
+from mockserver.contract.exchange import AppliedFault, Credential
 from mockserver.contract.operations import RUN_OPERATIONS, Operation
-from mockserver.simulation.states import FINAL
+from mockserver.faults.kind import EndingKind, FrameKind
+from mockserver.faults.kinds import KINDS
+from mockserver.simulation.states import FINAL, State
 from mockserver.text import shorten
+from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.masking import masked_url, secrets_in
-from mockserver.traffic.sse import read_events
 
 FOREVER = float("inf")
-_FINAL_EVENTS = ("operation_completed", "operation_error", "operation_cancelled")
+GONE = "gone"  # the state of a run whose routes answer 404
+STREAM, STATUS, CANCEL = "streamOperationEvents", "getOperationStatus", "cancelOperation"
+RUN_RECORD = "getOperatorRun"
+
+_STATES = {state.value: state.value for state in State}
+_ENDS = frozenset({*FINAL, GONE})
+_STATE_AFTER = {
+    "operation_started": "running",
+    "operation_progress": "running",
+    "operation_resumed": "running",
+    "operation_awaiting_input": "awaiting_input",
+    "operation_completed": "completed",
+    "operation_error": "failed",
+    "operation_cancelled": "cancelled",
+}
+_NAMED_WRITE = re.compile(r".*/\{graph_id\}/operations/[^/]+")
+_NEXT_CURSOR = re.compile(rb'"next_cursor":(?:null|"([^"\\]*)")\}')
 
 
 @dataclass(slots=True)
 class RequestSummary:
+    """One request to an emulated route, as the rules about series of requests see it. It never changes once made."""
+
     operation: Operation
     number: int
     sandbox: str
     method: str
     target: str
     credential: Credential | None
-    status: int
+    status: int  # 0: no reply, or none yet
     started: float
-    ended: float
-    run_id: str | None
-    request: int = 0  # the same for requests in which one caller asks the same
+    ended: float  # when the last of the reply was sent; FOREVER while it is open
+    run_id: str | None  # the run that it names, or whose id its reply gave the client
+    request: int = 0  # the same for requests in which one caller asks the same, on whichever page
+    closed: float = FOREVER  # when the server saw it end; a silent stream closes long after its last write
+    fault: AppliedFault | None = None
+    fault_lasts: bool = False  # the fault hits every retry too
+    is_open: bool = False
+    is_broken: bool = False  # no usable reply: none, unreadable, cut short, a 429 or a 5xx
+    reply_lost: bool = False  # it may have been carried out, and the client was not told
+    retry_after: float | None = None  # in seconds
     cursor: str | None = None
-    ends_run: bool = False  # the client learnt that the run is over, or may yet
+    next_cursor: str | None = None
+    idempotency_key: int | None = None  # its hash
+    run_state: str | None = None  # what the client was told of the run: a State's value, or GONE
+    has_writes: bool = False  # the run failed after it had changed the graph
+    ends_run: bool = False  # the client learnt that the run is over, or may have
     reads_final_status: bool = False
-    reply_lost: bool = False
+    is_replay: bool = False  # a stream of a run that had ended before it was opened
+
+    @property
+    def route(self) -> str:
+        return self.operation.label
 
     @property
     def label(self) -> str:
-        secrets = secrets_in([self.credential.value] if self.credential else [])
+        secrets = secrets_in([self.credential.value] if self.credential else [], self.sandbox)
         return f"{self.method} {shorten(masked_url(self.target, secrets), 300)}"
 
+    @property
+    def attempt(self) -> tuple[int, str | None]:
+        """The same for a request and its retries."""
+        return self.request, self.cursor
 
-def summary_of(exchange: Exchange, operation: Operation, body: Any = None) -> RequestSummary:
-    """`body` is the request's, parsed."""
-    status = exchange.status
+    @property
+    def told_at(self) -> float:
+        """When the client can first have had this reply's news of a run's end."""
+        # A replay brings the end at once, and lingers for a second.
+        return self.started if self.run_state in _ENDS and (self.is_replay or self.is_open) else self.ended
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300 and not self.is_broken
+
+    @property
+    def starts_run(self) -> bool:
+        return self.operation.id in RUN_OPERATIONS
+
+    @property
+    def queues_run(self) -> bool:
+        """Whether its reply handed the client an unfinished run to follow."""
+        return self.status == 202 and self.run_id is not None and (self.starts_run or is_named_write(self.operation))
+
+
+@cache
+def is_named_write(operation: Operation) -> bool:
+    """Whether it is one of the service's ordinary writes, which take an Idempotency-Key."""
+    return operation.method == "POST" and _NAMED_WRITE.fullmatch(operation.template) is not None
+
+
+def summary_of(evidence: Evidence) -> RequestSummary:
+    exchange, operation = evidence.exchange, evidence.operation
+    status, fault = exchange.status, exchange.fault
     summary = RequestSummary(
         operation,
         exchange.number,
@@ -55,50 +121,129 @@ def summary_of(exchange: Exchange, operation: Operation, body: Any = None) -> Re
         exchange.started,
         FOREVER if exchange.is_open else exchange.ended,
         exchange.path_parameters.get("operation_id"),
+        hash((exchange.sandbox, exchange.credential, exchange.method, exchange.path, _what_is_asked(evidence))),
+        FOREVER if exchange.is_open else max(exchange.closed, exchange.ended),
+        fault,
+        exchange.fault_lasts,
+        exchange.is_open,
     )
-    asked: object = exchange.target
-    if operation.id in RUN_OPERATIONS:
-        # Requests whose bodies are unknown are never the same.
-        content = exchange.number if body is None else orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
-        asked = (exchange.path, content)
-        _read_run_reply(exchange, summary)
-    elif operation.id == "listGraphMutations":
+    if status >= 429:
+        wait = exchange.reply_header(b"retry-after") or ""
+        summary.retry_after = float(wait) if re.fullmatch(r"[0-9]{1,9}", wait) else None
+    is_unreadable = 200 <= status < 300 and _is_unreadable(evidence)
+    summary.is_broken = is_unreadable or status in (0, 408, 429) or status >= 500
+    # A client can't tell whether a dropped request was carried out, but some resend one without being asked to.
+    was_dropped = fault is not None and fault.label == "drop"
+    summary.reply_lost = is_unreadable or status == 504 or (status == 0 and not was_dropped)
+
+    if summary.run_id:
+        _read_news_of_run(evidence, summary)
+    elif summary.starts_run:
+        _read_start_of_run(evidence, summary)
+    elif "cursor" in operation.query_parameters:
         summary.cursor = exchange.query.get("cursor")
-        # `since` may summary with each page, as it does in the real console.
-        asked = (
-            exchange.path,
-            frozenset(item for item in exchange.query.items() if item[0] not in ("cursor", "since")),
-        )
-    elif summary.run_id:
-        summary.ends_run = status == 404 or _shows_end(exchange, operation)
-        summary.reads_final_status = summary.ends_run and status == 200 and bool(exchange.chunks)
-        summary.reads_final_status &= operation.id == "getOperationStatus"
-    summary.request = hash((exchange.sandbox, exchange.credential, exchange.method, asked))
+        summary.next_cursor = _next_cursor(evidence) if summary.is_success else None
+    elif is_named_write(operation):
+        key = exchange.headers.get("idempotency-key")
+        summary.idempotency_key = hash(key) if key else None
+        if status == 202:
+            summary.run_id, summary.run_state = _text(evidence.reply_fields.get("operationId")), "pending"
+    summary.ends_run |= summary.run_state in _ENDS
     return summary
 
 
-def _read_run_reply(exchange: Exchange, summary: RequestSummary) -> None:
-    if exchange.status == 0:
-        summary.reply_lost = exchange.fault is None or (exchange.fault.carries_out and exchange.fault.label != "delay")
-    elif exchange.run_id and not exchange.fault:
-        # Our own server's note of what it answered.
-        summary.run_id, summary.ends_run = exchange.run_id, exchange.status == 200
-    elif exchange.status in (200, 202) and exchange.chunks is not None:
-        reply = json_object(exchange.reply_body)
-        summary.reply_lost = not reply
-        summary.run_id = reply["operation_id"] if isinstance(reply.get("operation_id"), str) else None
-        summary.ends_run = exchange.status == 200
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
 
 
-def _shows_end(exchange: Exchange, operation: Operation) -> bool:
-    if operation.id == "cancelOperation":
-        return exchange.status in (200, 409)
-    if exchange.status != 200:
+def _what_is_asked(evidence: Evidence) -> object:
+    exchange, operation = evidence.exchange, evidence.operation
+    if "cursor" in operation.query_parameters:
+        # `since` may move with each page, as it does in the real console.
+        return frozenset(item for item in exchange.query.items() if item[0] not in ("cursor", "since"))
+    # How a client waits for a run doesn't make it another run.
+    query = None if operation.id in RUN_OPERATIONS else exchange.target
+    if operation.body is None:
+        return query
+    if evidence.body is not None:
+        return query, orjson.dumps(evidence.body, option=orjson.OPT_SORT_KEYS)
+    # Requests whose bodies are unknown are never the same.
+    return query, exchange.number if exchange.body is None else exchange.body
+
+
+def _is_unreadable(evidence: Evidence) -> bool:
+    """Whether a successful reply reached the client in a state in which it is of no use."""
+    exchange = evidence.exchange
+    if evidence.operation.id == STREAM:
+        kind = KINDS.get(exchange.fault.label) if exchange.fault else None
+        is_cut = isinstance(kind, EndingKind) or (isinstance(kind, FrameKind) and kind.loses_frames)
+        return is_cut or any(event.name == "error" for event in evidence.events[-1:])
+    if evidence.reply_body is None or exchange.status == 204 or exchange.is_open or _is_whole(evidence):
         return False
-    body = exchange.reply_body
-    # Where the reply is unknown or still coming, the client has the benefit of the doubt.
-    if body is None or (exchange.is_open and not (exchange.fault and exchange.fault.label == "hang")):
-        return True
-    if operation.id == "getOperationStatus":
-        return str(json_object(body).get("status")) in FINAL
-    return any(event.name in _FINAL_EVENTS and event.fields for event in read_events(body))
+    return not evidence.reply_fields
+
+
+def _is_whole(evidence: Evidence) -> bool:
+    """Whether the reply is as our own server writes it, so that a search can stand in for parsing it."""
+    return evidence.trusts_reply and evidence.exchange.fault is None
+
+
+def _next_cursor(evidence: Evidence) -> str | None:
+    body = evidence.reply_body or b""
+    if _is_whole(evidence) and (last_field := _NEXT_CURSOR.fullmatch(body, max(body.rfind(b'"next_cursor"'), 0))):
+        return last_field[1].decode() if last_field[1] else None
+    return _text(evidence.reply_fields.get("next_cursor"))
+
+
+def _read_start_of_run(evidence: Evidence, summary: RequestSummary) -> None:
+    exchange = evidence.exchange
+    if not summary.is_success or evidence.reply_body is None:
+        return
+    is_plain = _is_whole(evidence) and exchange.run_id and b'"error_details":{' not in evidence.reply_body
+    reply = {"operation_id": exchange.run_id} if is_plain else evidence.reply_fields
+    summary.run_id, error = _text(reply.get("operation_id")), reply.get("error_details")
+    if exchange.status == 202:
+        summary.run_state = "pending"
+    elif not isinstance(error, dict):
+        summary.run_state = "completed"
+    else:
+        summary.run_state = "cancelled" if error.get("code") == "OPERATOR_CANCELLED" else "failed"
+        summary.has_writes = summary.run_state == "failed" and (exchange.run_wrote or bool(error.get("writes")))
+
+
+def _read_news_of_run(evidence: Evidence, summary: RequestSummary) -> None:
+    exchange, asked = evidence.exchange, evidence.operation.id
+    if exchange.status == 404:
+        # A run has no record until it ends.
+        summary.run_state = None if asked == RUN_RECORD else GONE
+    elif asked == CANCEL:
+        summary.run_state = "cancelled" if exchange.status == 200 else None
+        summary.ends_run = exchange.status == 409  # it had ended already
+    elif exchange.status != 200:
+        return
+    elif evidence.reply_body is None:
+        summary.ends_run = True  # the reply is unknown, so the client has the benefit of the doubt
+    elif asked == STREAM:
+        _read_stream(evidence, summary)
+    else:
+        reply = evidence.reply_fields
+        summary.run_state = _STATES.get(str(reply.get("status")))
+        summary.has_writes = summary.run_state == "failed" and bool(reply.get("writes"))
+        summary.reads_final_status = asked == STATUS and summary.run_state in FINAL
+
+
+def _read_stream(evidence: Evidence, summary: RequestSummary) -> None:
+    for event in evidence.events:
+        state = _STATE_AFTER.get(event.name)
+        if state is None or state == summary.run_state or not (fields := event.fields):
+            continue
+        summary.run_state = state
+        if state in FINAL:
+            details = fields.get("error_details")
+            summary.has_writes = state == "failed" and isinstance(details, dict) and bool(details.get("writes"))
+            summary.is_broken = summary.reply_lost = False
+            last = evidence.events[-1]
+            summary.is_replay = last.name == "stream_end" and last.fields.get("status") == state
+            return
+    # A stream that is still coming may yet bring the end.
+    summary.ends_run = summary.is_open and not summary.is_broken

@@ -1,60 +1,102 @@
 """Judges one exchange. The journal, HAR files and the proxy all come through here."""
 
+import re
+from functools import cache
 from typing import NamedTuple
 
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import json_object
 from mockserver.contract.near_misses import near_miss
-from mockserver.contract.operations import Operation
-from mockserver.contract.validation import Validated, validate_request
+from mockserver.text import shorten
+from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.findings import Finding
-from mockserver.traffic.request_checks import check_request
+from mockserver.traffic.masking import masked_url, scrub, secrets_of
+from mockserver.traffic.rule import RequestRule, RoutingRule, rules_of_kind
 from mockserver.traffic.summaries import RequestSummary, summary_of
+
+# Why a request is skipped, as a report words it.
+NOT_EMULATED, STUBBED = "routes that aren't emulated", "routes that a stub answered"
+OTHER_HOSTS, INTERCEPTED = "other hosts", "requests that were redirected, or stopped by a proxy"
+
+# A client sends such a request again, and that one is checked.
+_INTERCEPTIONS = frozenset({301, 302, 303, 307, 308, 407, 511})
+_GRAPH_ID = re.compile(r"(?<=/)kg[0-9a-f]{16}[^/]*")
+_OTHER_ID = re.compile(r"(?<=/)(?:[0-9]+|(?=[^/]*[0-9])[^/]{12,})(?=/|$)")
+
+
+class StrayRequest(NamedTuple):
+    """A request that reached no emulated route, with what a finding says of it."""
+
+    number: int
+    sandbox: str
+    route: str
+    label: str
 
 
 class Verdict(NamedTuple):
-    summary: RequestSummary | None = None  # None: skipped
+    """What can be told from one exchange alone."""
+
+    summary: RequestSummary | None = None  # of a request that reached an emulated route
     findings: tuple[Finding, ...] = ()
-    is_near_miss: bool = False
-    is_aborted: bool = False
-    is_incomplete: bool = False  # a body was not captured
+    counts: tuple[str, ...] = ("skipped",)  # the names in `Report.counts` that it adds to
+    stray: StrayRequest | None = None
+    skipped_as: tuple[str, str] | None = None  # why it was skipped, and its route or host
 
 
 SKIPPED = Verdict()
+_CHECKED = ("checked",)
 
 
 def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False) -> Verdict:
     """A `dialect` of None admits the replies of either."""
     operation = exchange.operation
-    if exchange.is_stub or exchange.method == "OPTIONS":
+    if exchange.method == "OPTIONS":
         return SKIPPED
-    if operation is None:
-        miss = near_miss(exchange.method, exchange.path)
-        # A route that the service answered exists, whatever it looks like.
-        if miss is None or 200 <= exchange.status < 300:
-            return SKIPPED
-        finding = Finding("unknown-route", "There is no such route", miss.remedy, "path", kind=miss.remedy)
-        return Verdict(summary_of(exchange, miss.operation), (finding,), is_near_miss=True)
-
-    validated = _validated(exchange, operation)
-    findings = check_request(exchange, operation, validated)
-    if not trust_reply and _is_the_services_reply(exchange):
-        from mockserver.traffic.replies import check_reply
-
-        findings += check_reply(exchange, operation, dialect)
-    is_aborted = exchange.status == 0 and not exchange.is_open
-    lacks_body = operation.body is not None and exchange.body is None and exchange.status != 413
-    is_incomplete = not is_aborted and (lacks_body or exchange.chunks is None)
-    return Verdict(summary_of(exchange, operation, validated.body), tuple(findings), False, is_aborted, is_incomplete)
+    if exchange.is_stub:
+        return Verdict(skipped_as=(STUBBED, _route_of(exchange)))
+    if operation is None or exchange.unknown_sandbox is not None:
+        return _judge_stray(exchange)
+    if exchange.status in _INTERCEPTIONS and not exchange.fault:
+        return Verdict(skipped_as=(INTERCEPTED, operation.label))
+    evidence = Evidence(exchange, operation, dialect, trust_reply)
+    findings = tuple([finding for rule in _request_rules() for finding in rule.check(evidence)])
+    return Verdict(summary_of(evidence), findings, _counts(evidence))
 
 
-def _validated(exchange: Exchange, operation: Operation) -> Validated:
-    if exchange.is_valid:
-        return Validated({}, json_object(exchange.body) if operation.body else None, [])
-    content_type = exchange.headers.get("content-type")
-    return validate_request(operation, exchange.path_parameters, exchange.query, content_type, exchange.body)
+@cache
+def _request_rules() -> list[RequestRule]:
+    return rules_of_kind(RequestRule)
 
 
-def _is_the_services_reply(exchange: Exchange) -> bool:
-    """Whether the service itself wrote this reply, and not a fault, the mock or a browser's cache."""
-    return not (exchange.status in (0, 304) or exchange.is_altered or exchange.reply_header(b"x-mock-error"))
+def _counts(evidence: Evidence) -> tuple[str, ...]:
+    exchange, status = evidence.exchange, evidence.exchange.status
+    counts: tuple[str, ...] = _CHECKED
+    if status == 0 and not exchange.is_open:
+        counts += ("aborted",) if exchange.fault else ("aborted", "unanswered")
+    elif status in (502, 504) and not exchange.fault and exchange.reply_header(b"x-mock-error"):
+        counts += ("unanswered", "unreached")
+    elif evidence.operation.body is not None and exchange.body is None and status != 413:
+        counts += ("not_captured", "unread_requests")
+    elif exchange.chunks is None:
+        counts += ("not_captured",)
+    return counts
+
+
+def _judge_stray(exchange: Exchange) -> Verdict:
+    # A route that the service answered exists, whatever it looks like.
+    is_miss = exchange.operation is None and not 200 <= exchange.status < 300
+    miss = near_miss(exchange.method, exchange.path) if is_miss else None
+    findings = tuple(finding for rule in rules_of_kind(RoutingRule) for finding in rule.check(exchange, miss))
+    meant = miss.operation if miss else exchange.operation
+    label = f"{exchange.method} {shorten(masked_url(exchange.target, secrets_of(exchange)), 300)}"
+    stray = StrayRequest(exchange.number, exchange.sandbox, meant.label if meant else _route_of(exchange), label)
+    if exchange.unknown_sandbox is not None:
+        return Verdict(None, findings, ("checked", "unknown_sandbox"), stray)
+    if miss:
+        return Verdict(None, findings, _CHECKED, stray)
+    return Verdict(None, findings, stray=stray, skipped_as=(NOT_EMULATED, stray.route))
+
+
+def _route_of(exchange: Exchange) -> str:
+    """The method and path with ids left out, so that the requests to one route count together."""
+    path = scrub(exchange.path[:1000], secrets_of(exchange))
+    return shorten(f"{exchange.method} {_OTHER_ID.sub('{id}', _GRAPH_ID.sub('{graph_id}', path))}", 200)

@@ -1,73 +1,128 @@
-"""Exchanges as HAR 1.2, with credentials masked."""
+"""Journals as HAR 1.2, with credentials masked. Checking the file gives the findings that the journals have."""
 
 import base64
 from collections.abc import Iterable
 from http.client import responses
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 from mockserver import __version__
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.moments import SECOND, format_moment
+from mockserver.traffic.har import marks
+from mockserver.traffic.journal import Snapshot
 from mockserver.traffic.masking import masked_header, masked_url, scrub, secrets_of
+from mockserver.traffic.report import Report, merged
+from mockserver.traffic.sse import is_event_stream
+from mockserver.traffic.verdicts import judge
 
 
 def har_of(exchanges: Iterable[Exchange], dropped: int) -> dict[str, Any]:
-    entries = [_entry(exchange) for exchange in sorted(exchanges, key=lambda exchange: exchange.started)]
-    creator = {"name": "mockserver", "version": __version__}
-    return {"log": {"version": "1.2", "creator": creator, "_dropped": dropped, "entries": entries}}
+    """Bare exchanges, with no report on the dropped ones."""
+    har = har_of_journals([])
+    har["log"] |= {
+        marks.DROPPED: dropped,
+        "entries": [_entry(each) for each in sorted(exchanges, key=lambda e: e.started)],
+    }
+    return har
+
+
+def har_of_journals(journals: Iterable[Snapshot], evicted: Report | None = None) -> dict[str, Any]:
+    """`evicted` is the report on journals of which no entry is left."""
+    timed: list[tuple[float, dict[str, Any]]] = []
+    carried = merged([evicted] if evicted else [])
+    for index, journal in enumerate(journals):
+        carried.merge(journal.report_beyond_exchanges())
+        for exchange in journal.exchanges:
+            entry = _entry(exchange) | {marks.PLACE: [index, exchange.number]}
+            timed.append((exchange.started, entry | {marks.SERIES_CHECKED: True} if journal.dropped else entry))
+    return {
+        "log": {
+            "version": "1.2",
+            "creator": {"name": "mockserver", "version": __version__},
+            marks.DROPPED: carried.counts["dropped"],
+            marks.CARRIED: carried.as_data(),
+            "entries": [entry for _, entry in sorted(timed, key=lambda pair: pair[0])],
+        }
+    }
 
 
 def _entry(exchange: Exchange) -> dict[str, Any]:
     secrets = secrets_of(exchange)
-    target = masked_url(exchange.target, secrets)
-    reply_headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in exchange.reply_headers]
-    body, reply = exchange.body, exchange.reply_body
-    milliseconds = round(max(exchange.ended - exchange.started, 0) * 1000, 3)
-
-    def common(headers: Iterable[tuple[str, str]], data: bytes | None) -> dict[str, Any]:
-        listed = [{"name": name, "value": masked_header(name, value, secrets)} for name, value in headers]
-        size = -1 if data is None else len(data)
-        return {"httpVersion": "HTTP/1.1", "cookies": [], "headers": listed, "headersSize": -1, "bodySize": size}
-
-    request = {
-        "method": exchange.method,
-        "url": (exchange.origin or f"http://{exchange.headers.get('host', 'localhost')}") + target,
-        "queryString": [{"name": name, "value": value} for name, value in parse_qsl(target.partition("?")[2], True)],
-        **common(exchange.headers.items(), body),
-    }
-    if body:
-        # HAR 1.2 has no encoding for a request's body, so ours is a custom field.
-        request["postData"] = {
-            "mimeType": exchange.headers.get("content-type", ""),
-            **_text(body, secrets, "_encoding"),
-        }
-    content: dict[str, Any] = {"mimeType": exchange.reply_header(b"content-type") or "", "size": 0}
-    if reply is not None:
-        content.update(_text(reply, secrets, "encoding"))
-        content["size"] = len(reply) if "encoding" in content else len(content["text"].encode())
-    marks = {
-        "_sandbox": exchange.sandbox,
-        "_fault": exchange.fault and exchange.fault.label,
-        "_rule": exchange.rule,
-        "_stub": exchange.is_stub,
-        "_open": exchange.is_open,
-    }
-    return {
+    request, milliseconds = _request(exchange, secrets), _milliseconds(exchange, exchange.ended)
+    entry = {
         "startedDateTime": format_moment(round(exchange.started * SECOND), "Z"),
         "time": milliseconds,
         "request": request,
-        "response": {
-            "status": exchange.status,
-            "statusText": responses.get(exchange.status, ""),
-            "content": content,
-            "redirectURL": "",
-            **common(reply_headers, reply),
-        },
+        "response": _response(exchange, secrets),
         "cache": {},
         "timings": {"send": 0, "wait": milliseconds, "receive": 0},
-        **{name: mark for name, mark in marks.items() if mark},
+        **_marks(exchange, secrets),
     }
+    # A mask may be valid where the secret was not, or the other way round.
+    is_masked = "***" in request["url"] or "***" in request.get("postData", {}).get("text", "")
+    if is_masked and exchange.operation:
+        own = Report()
+        for finding in judge(exchange, None, trust_reply=True).findings:
+            own.note(finding, None)
+        entry[marks.FINDINGS] = own.as_data()
+    return entry
+
+
+def _milliseconds(exchange: Exchange, moment: float) -> float:
+    return round(max(moment - exchange.started, 0) * 1000, 3)
+
+
+def _marks(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
+    miss = exchange.miss
+    fields = {
+        **{field: getattr(exchange, attribute) for field, (attribute, _) in marks.PLAIN_MARKS.items()},
+        marks.FAULT: exchange.fault and exchange.fault.label,
+        marks.UNKNOWN_SANDBOX: exchange.unknown_sandbox is not None and scrub(exchange.note or "Unknown.", secrets),
+        marks.MISS: miss and [miss["rule"], *(scrub(reason, secrets) for reason in miss["reasons"])],
+        marks.CLOSED: is_event_stream(exchange.reply_header(b"content-type"))
+        and _milliseconds(exchange, exchange.closed),
+    }
+    return {field: value for field, value in fields.items() if value}
+
+
+def _request(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
+    target, body = masked_url(exchange.target, secrets), exchange.body
+    origin = exchange.origin or f"http://{quote(exchange.headers.get('host', 'localhost'), safe=':[]')}"
+    request = {
+        "method": exchange.method,
+        "url": origin + target,
+        "queryString": [{"name": name, "value": value} for name, value in parse_qsl(target.partition("?")[2], True)],
+        **_message(exchange.headers.items(), body, secrets),
+    }
+    if body:
+        # HAR 1.2 has no encoding for a request's body, so ours is a custom field.
+        text = _text(body, secrets, "_encoding")
+        request["postData"] = {"mimeType": exchange.headers.get("content-type", ""), **text}
+    return request
+
+
+def _response(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
+    headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in exchange.reply_headers]
+    body = exchange.reply_body
+    content: dict[str, Any] = {"mimeType": exchange.reply_header(b"content-type") or "", "size": 0}
+    if body is not None:
+        content.update(_text(body, secrets, "encoding"))
+        content["size"] = len(body) if "encoding" in content else len(content["text"].encode())
+    return {
+        "status": exchange.status,
+        "statusText": responses.get(exchange.status, ""),
+        "content": content,
+        "redirectURL": "",
+        **_message(headers, body, secrets),
+    }
+
+
+def _message(headers: Iterable[tuple[str, str]], body: bytes | None, secrets: set[str]) -> dict[str, Any]:
+    """The fields that a request and a response share."""
+    listed = [{"name": name, "value": masked_header(name, value, secrets)} for name, value in headers]
+    size = -1 if body is None else len(body)
+    return {"httpVersion": "HTTP/1.1", "cookies": [], "headers": listed, "headersSize": -1, "bodySize": size}
 
 
 def _text(data: bytes, secrets: set[str], encoding_field: str) -> dict[str, str]:

@@ -1,0 +1,72 @@
+"""What the rules read of one exchange. Each part is worked out once, however many rules ask."""
+
+from typing import Any
+
+from mockserver.contract.exchange import Exchange
+from mockserver.contract.json_text import BadJSON, json_object, parse_json
+from mockserver.contract.operations import Operation
+from mockserver.contract.validation import validate_request
+from mockserver.contract.violations import Violation
+from mockserver.traffic.findings import Finding
+from mockserver.traffic.sse import StreamEvent, is_event_stream, read_events
+
+NOT_JSON = object()
+_UNREAD = object()
+
+
+class Evidence:
+    """An exchange with an emulated route, with its request validated and its reply parsed on demand."""
+
+    __slots__ = (
+        *("exchange", "operation", "dialect", "trusts_reply", "body", "violations", "reply_body", "reply_findings"),
+        *("_reply", "_events"),
+    )
+
+    def __init__(self, exchange: Exchange, operation: Operation, dialect: str | None, trusts_reply: bool) -> None:
+        self.exchange, self.operation = exchange, operation
+        self.dialect = dialect  # None admits the replies of either
+        self.trusts_reply = trusts_reply  # our own server wrote it, and it is not to be checked
+        self.reply_body = exchange.reply_body
+        self.reply_findings: list[Finding] | None = None  # shared by the two rules about replies
+        self._reply: Any = _UNREAD
+        self._events: list[StreamEvent] | None = None
+        self.body: Any = None  # the request's, parsed
+        self.violations: list[Violation] = []
+        if not exchange.is_valid:
+            content_type = exchange.headers.get("content-type")
+            checked = validate_request(operation, exchange.path_parameters, exchange.query, content_type, exchange.body)
+            self.body, self.violations = checked.body, checked.violations
+        elif operation.body:
+            self.body = json_object(exchange.body)
+
+    @property
+    def reply(self) -> Any:
+        """The reply's JSON, or NOT_JSON."""
+        if self._reply is _UNREAD:
+            try:
+                self._reply = parse_json(self.reply_body or b"")
+            except BadJSON:
+                self._reply = NOT_JSON
+        return self._reply
+
+    @property
+    def reply_fields(self) -> dict[str, Any]:
+        """The reply's JSON object; empty if it holds none."""
+        reply = self.reply
+        return reply if isinstance(reply, dict) else {}
+
+    @property
+    def is_stream(self) -> bool:
+        return self.exchange.status == 200 and is_event_stream(self.exchange.reply_header(b"content-type"))
+
+    @property
+    def events(self) -> list[StreamEvent]:
+        if self._events is None:
+            self._events = read_events(self.reply_body or b"")
+        return self._events
+
+    @property
+    def is_from_service(self) -> bool:
+        """Whether the service itself wrote this reply, and not a fault, the mock or a browser's cache."""
+        exchange = self.exchange
+        return not (exchange.status in (0, 304) or exchange.is_altered or exchange.reply_header(b"x-mock-error"))

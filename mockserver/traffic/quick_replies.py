@@ -1,0 +1,100 @@
+"""Accepts the replies that plainly keep the contract, so that schemathesis is loaded only for the others.
+
+It must never accept what `replies.check_reply` would refuse. What it doesn't accept is not yet wrong.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from jsonschema_rs import Draft202012Validator
+
+from mockserver.contract.document import document
+from mockserver.contract.json_text import BadJSON, parse_json
+from mockserver.contract.operations import Operation
+from mockserver.traffic.evidence import NOT_JSON, Evidence
+
+_JSON, _EVENTS = "application/json", "text/event-stream"
+
+
+class _Expected(NamedTuple):
+    """What the contract says of the replies with one status."""
+
+    bodies: dict[str, Draft202012Validator]  # by media type
+    headers: list[tuple[bytes, bool, Draft202012Validator]]  # name, whether it is required, its schema
+
+
+def is_plainly_valid(evidence: Evidence) -> bool:
+    exchange = evidence.exchange
+    expected = _expected(evidence.dialect, evidence.operation, exchange.status)
+    if expected is None:
+        return False
+    for name, is_required, validator in expected.headers:
+        value = exchange.reply_header(name)
+        if is_required if value is None else not validator.is_valid(_as_number(value)):
+            return False
+    if not expected.bodies:
+        return not evidence.reply_body
+    media_type = (exchange.reply_header(b"content-type") or "").partition(";")[0]
+    if media_type not in expected.bodies:
+        return False
+    if evidence.reply_body is None:
+        return True
+    if media_type == _EVENTS:
+        return all(_is_valid_event(evidence.dialect, event.name, event.data) for event in evidence.events)
+    return media_type == _JSON and evidence.reply is not NOT_JSON and expected.bodies[_JSON].is_valid(evidence.reply)
+
+
+def _as_number(text: str) -> int | str:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else text
+
+
+def _is_valid_event(dialect: str | None, name: str, data: bytes) -> bool:
+    try:
+        return name in _event_schemas(dialect) and event_validator(dialect, name).is_valid(parse_json(data))
+    except BadJSON:
+        return False
+
+
+@cache
+def _expected(dialect: str | None, operation: Operation, status: int) -> _Expected | None:
+    contract = document(dialect)
+    response = contract["paths"][operation.template][operation.method.lower()]["responses"].get(str(status))
+    if response is None:
+        return None
+    response = _resolved(contract, response)
+    headers = {name: _resolved(contract, header) for name, header in response.get("headers", {}).items()}
+    return _Expected(
+        {kind: _validator(contract, body.get("schema", {})) for kind, body in response.get("content", {}).items()},
+        [
+            (name.lower().encode(), header.get("required", False), _validator(contract, header["schema"]))
+            for name, header in headers.items()
+        ],
+    )
+
+
+@cache
+def _event_schemas(dialect: str | None) -> dict[str, Any]:
+    """The schema of each event's data, by the event's name."""
+    return {
+        name: branch["then"]["properties"]["data"]["contentSchema"]
+        for branch in document(dialect)["components"]["schemas"]["StreamEvent"]["allOf"]
+        for wanted in [branch["if"]["properties"]["event"]]
+        for name in wanted.get("enum", [wanted.get("const")])
+    }
+
+
+@cache
+def event_validator(dialect: str | None, name: str) -> Draft202012Validator:
+    return _validator(document(dialect), _event_schemas(dialect)[name])
+
+
+def _resolved(contract: dict[str, Any], node: Any) -> Any:
+    while "$ref" in node:
+        keys, node = node["$ref"].split("/")[1:], contract
+        for key in keys:
+            node = node[key]
+    return node
+
+
+def _validator(contract: dict[str, Any], schema: dict[str, Any]) -> Draft202012Validator:
+    return Draft202012Validator({**schema, "components": contract["components"]}, validate_formats=True)

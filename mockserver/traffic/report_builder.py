@@ -1,0 +1,66 @@
+"""Adds verdicts up to a report, and applies the rules that only a series of requests can break."""
+
+from collections.abc import Callable, Iterable
+
+from mockserver.traffic.findings import Finding
+from mockserver.traffic.report import Culprit, Report, merged
+from mockserver.traffic.rule import ScenarioRule, SequenceRule, rules_of_kind
+from mockserver.traffic.summaries import RequestSummary
+from mockserver.traffic.verdicts import Verdict
+
+Listener = Callable[[Finding, Culprit], None]
+
+
+class ReportBuilder:
+    """Takes the verdicts of one sandbox or recording, in the order in which the requests began."""
+
+    def __init__(self, *, follows_series: bool = True) -> None:
+        self.listener: Listener | None = None  # told of each finding before it is grouped
+        self._report = Report()
+        self._rules: list[SequenceRule] = rules_of_kind(SequenceRule) if follows_series else []
+
+    def copy(self) -> "ReportBuilder":
+        twin = ReportBuilder(follows_series=False)
+        twin._report, twin._rules = merged([self._report]), [rule.copy() for rule in self._rules]
+        return twin
+
+    def take(self, verdict: Verdict) -> None:
+        report, summary = self._report, verdict.summary
+        for name in verdict.counts:
+            report.counts[name] += 1
+        if verdict.skipped_as:
+            report.skip(*verdict.skipped_as)
+        if culprit := summary or verdict.stray:
+            for finding in verdict.findings:
+                self._note(report, finding, culprit)
+        if summary:
+            report.coverage[summary.operation.id, summary.status] += 1
+            self.follow(summary)
+
+    def follow(self, summary: RequestSummary) -> None:
+        """Apply only the rules about series of requests."""
+        for rule in self._rules:
+            if blame := rule.take(summary):
+                self._note(self._report, *blame)
+
+    def report(self, unused: Iterable[str] = ()) -> Report:
+        """The report if the traffic ends here. `unused` names the parts of the scenario that no request met."""
+        report = merged([self._report])
+        for rule in self._rules:
+            for blame in rule.finish():
+                self._note(report, *blame)
+        report.merge(report_on_scenario(unused))
+        return report
+
+    def _note(self, report: Report, finding: Finding, culprit: Culprit) -> None:
+        report.note(finding, culprit)
+        if self.listener:
+            self.listener(finding, culprit)
+
+
+def report_on_scenario(unused: Iterable[str]) -> Report:
+    report, labels = Report(), list(unused)
+    for rule in rules_of_kind(ScenarioRule) if labels else ():
+        for finding in rule.check(labels):
+            report.note(finding, None)
+    return report
