@@ -22,6 +22,7 @@ from mockserver.api.connection import Connection
 from mockserver.contract.reply import header_value
 from mockserver.control.commands import Commands, too_few_requests
 from mockserver.control.guard import Guard
+from mockserver.control.inspector.routes import INSPECTOR_ROUTES
 from mockserver.control.routes import ROUTES, Call, Handler, list_requests
 from mockserver.sandboxes.errors import ControlError
 from mockserver.scenario.problems import ScenarioError
@@ -44,11 +45,12 @@ class ControlApi:
 
     def __init__(self, commands: Commands, guard: Guard) -> None:
         self._commands, self._guard, self._body_reader = commands, guard, BodyReader()
+        table = ROUTES | INSPECTOR_ROUTES
         self._app = Starlette(
             routes=[
                 Route("/", _index),
                 Mount("/static", StaticFiles(directory=_INSPECTOR)),
-                *(Route(path, self._endpoint(handlers), methods=list(handlers)) for path, handlers in ROUTES.items()),
+                *(Route(path, self._endpoint(handlers), methods=list(handlers)) for path, handlers in table.items()),
             ],
             exception_handlers=dict.fromkeys((ControlError, ScenarioError, HTTPException), _on_error),
         )

@@ -72,7 +72,11 @@ class Gateway:
             sandbox = sandboxes.by_name.get(sandboxes.unsuffixed) or sandboxes.by_name[DEFAULT]
             refused = _no_such_sandbox(exchange, str(error), sandbox.scenario)
 
-        if exchange.path == "/openapi.json" and exchange.method == "GET" and not refused:
+        if exchange.headers.get("x-mock-life", sandbox.life) != sandbox.life:
+            # The inspector names the life that it means: a browser resends by itself a request that a reset has cut.
+            advice = "The sandbox has been reset since this request was made."
+            await writer.send(refusal_reply(Refusal(409, advice, {"X-Mock-Error": advice}), exchange, None))
+        elif exchange.path == "/openapi.json" and exchange.method == "GET" and not refused:
             _allow_origin(writer)
             await writer.send(Reply(200, _contract(sandbox.scenario.dialect.name)))
         else:

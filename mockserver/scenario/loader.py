@@ -20,7 +20,16 @@ from mockserver.scenario.source import Source
 from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.text import did_you_mean, show
 
-ScenarioSpec = str | os.PathLike[str] | Mapping[str, Any]
+
+@dataclass(frozen=True, slots=True)
+class ScenarioText:
+    """A scenario file that was uploaded, and is on no disk here."""
+
+    name: str
+    content: bytes
+
+
+ScenarioSpec = str | os.PathLike[str] | Mapping[str, Any] | ScenarioText
 _Stamp = tuple[int, int, int] | None
 
 
@@ -51,8 +60,10 @@ class Loader:
         """Load a scenario, on top of `base` if given. Without `reads_paths`, `spec` can name no file."""
         # A large inline scenario is checked before the lock is taken, so that it holds up no other.
         inline = _checked(inline_source("scenario", spec)) if isinstance(spec, Mapping) else None
+        if isinstance(spec, ScenarioText):
+            inline = _checked(_parsed(Source(spec.name), spec.content))
         with self._lock:
-            name, top = ("inline", inline) if inline else self._named_or_file(spec, reads_paths)
+            name, top = (_inline_name(spec), inline) if inline else self._named_or_file(spec, reads_paths)
             stack = self._stack(top, base, reads_paths)
         known = {layer.source: layer for layer in base.layers} if base else {}
         return Loaded(name, tuple(known.get(source) or self._layer(source) for source in stack))
@@ -206,7 +217,14 @@ def _read_file(path: Path, resolved: Path) -> Source:
     is_built_in = resolved in (*built_in_fixtures().values(), *built_in_scenarios().values())
     source = Source(path.name if is_built_in else str(path), path=resolved)
     with resolved.open("rb") as file:
-        content = file.read(limits.SCENARIO_BYTES + 1)
+        return _parsed(source, file.read(limits.SCENARIO_BYTES + 1))
+
+
+def _inline_name(spec: ScenarioSpec) -> str:
+    return Path(spec.name).stem if isinstance(spec, ScenarioText) else "inline"
+
+
+def _parsed(source: Source, content: bytes) -> Source:
     if len(content) > limits.SCENARIO_BYTES:
         message = f"larger than {limits.SCENARIO_BYTES // limits.MIB} MiB"
         raise ScenarioError([Problem(source.name, None, "", message, "Split it, or use audit.generate.")])

@@ -26,7 +26,7 @@ class Source:
         logging.getLogger("mockserver").warning("Notice: %s", notice)
 
     def _line(self, path: KeyPath) -> int | None:
-        if self.path is None:
+        if self.path is None and not self.lines:
             return None
         line, value = 1, self.data
         for key in path:
