@@ -1,6 +1,6 @@
 // Ties the address bar, the server and the page together.
 
-import { showAuditPage } from "./client/audit.js";
+import { ignoreRepeats } from "./core/clicks.js";
 import { render } from "./core/dom.js";
 import { keepRefreshing, refresh } from "./core/refresh.js";
 import { readRoute } from "./core/route.js";
@@ -13,8 +13,8 @@ function followRoute() {
   const route = readRoute();
   const isSameSandbox = route.sandbox === earlier?.sandbox;
   update({ route, ...(isSameSandbox ? {} : NOTHING_LOADED) });
+  if (state.toast?.isError && (!isSameSandbox || route.user !== earlier.user)) update({ toast: null });
   if (earlier && route.view !== earlier.view) scrollTo(0, 0);
-  if (route.view === "audit") showAuditPage({ afresh: !isSameSandbox || earlier.view !== "audit" });
   refresh();
 }
 
@@ -23,6 +23,7 @@ onUpdate(() => {
   document.title = pageTitle();
 });
 restoreTheme();
+ignoreRepeats();
 addEventListener("hashchange", followRoute);
 followRoute();
 keepRefreshing();

@@ -5,22 +5,45 @@ from tests.browser.inspector import Inspector
 
 PATIENCE_MS = 30_000
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+FLAGS = [*OFFLINE, "--disable-gpu"]
+DESKTOP = {"width": 1366, "height": 820}
 
 
-# No wider than a module: Playwright holds an event loop in this thread, which asyncio tests could not share.
-@pytest.fixture(scope="module")
+# No wider than this package: Playwright holds an event loop in this thread, which asyncio tests could not share.
+@pytest.fixture(scope="package")
 def chromium(need_program):
     program = need_program("chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=OFFLINE) as browser:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=FLAGS) as browser:
         yield browser
 
 
+def _new_tab(chromium):
+    context = chromium.new_context(viewport=DESKTOP, permissions=["clipboard-read", "clipboard-write"])
+    context.set_default_timeout(PATIENCE_MS)
+    return context.new_page()
+
+
+@pytest.fixture(scope="package")
+def shared_tab(chromium):
+    """Opening a tab costs more than most tests do."""
+    return _new_tab(chromium)
+
+
 @pytest.fixture
-def tab(chromium):
-    with chromium.new_context(viewport={"width": 1366, "height": 820}) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        yield context.new_page()
+def own_tab(chromium):
+    """Name this in a test that changes its tab for good: the clock, the storage or the colour scheme."""
+    page = _new_tab(chromium)
+    yield page
+    page.context.close()
+
+
+@pytest.fixture
+def tab(request):
+    page = request.getfixturevalue("own_tab" if "own_tab" in request.fixturenames else "shared_tab")
+    yield page
+    page.goto("about:blank")
+    page.set_viewport_size(DESKTOP)
 
 
 @pytest.fixture
@@ -28,6 +51,7 @@ def inspector(tab):
     """Fails the test if the console holds any error or warning that the test didn't name."""
     driver = Inspector(tab)
     yield driver
+    driver.stop_listening()
     assert driver.unexpected_messages() == []
 
 
@@ -42,4 +66,4 @@ def inspect(server, open_api, inspector):
 
     yield make
     # Before its sandbox is deleted under it.
-    inspector.page.close()
+    inspector.leave()

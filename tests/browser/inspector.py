@@ -1,8 +1,16 @@
 """Drives the inspector by the names that a person sees."""
 
+import re
+import subprocess
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
+
+from tests.support import environment
 
 _NETWORK_MESSAGE = "Failed to load resource: "
 
@@ -15,10 +23,19 @@ class Inspector:
         self.steps = page.get_by_role("list", name="Timeline").locator(".what")
         self.requests = page.get_by_role("region", name="Requests").get_by_role("listitem")
         self.rows = page.locator("tbody tr")
+        self.alert = page.get_by_role("alert")
+        self.recent = page.get_by_role("region", name="Recent runs").get_by_role("listitem")
         self.toast = page.get_by_role("status")
         self._messages, self._allowed = [], []
-        page.on("pageerror", lambda error: self._messages.append((str(error), "")))
+        page.on("pageerror", self._note_error)
         page.on("console", self._note)
+
+    def stop_listening(self):
+        self.page.remove_listener("pageerror", self._note_error)
+        self.page.remove_listener("console", self._note)
+
+    def _note_error(self, error):
+        self._messages.append((str(error), ""))
 
     def _note(self, message):
         if message.type in ("error", "warning"):
@@ -37,6 +54,10 @@ class Inspector:
 
     def open(self, url, view="runs", **params):
         self.page.goto(f"{url}/_mock/#/{view}?{urlencode(params)}")
+
+    def leave(self):
+        """Call before the server or the sandbox goes away under the page."""
+        self.page.goto("about:blank")
 
     def show(self, view):
         link = self.page.get_by_role("navigation").get_by_role("link", name=view)
@@ -65,13 +86,65 @@ class Inspector:
         self.fill(message=message, **values)
         self.button("Ask").click()
 
+    def pick(self, menu, value):
+        self.page.get_by_role("combobox", name=menu).select_option(value)
+        if menu == "Sandbox":
+            expect(self.page).to_have_title(re.compile(f"· {re.escape(value)} ·"))
+            expect(self.page.locator(".loading")).to_have_count(0)
+
+    def double_click(self, name):
+        """Slowly, as a hand is beside a local server: the first click has had its reply before the second comes."""
+        button = self.button(name).first
+        button.scroll_into_view_if_needed()
+        box = button.bounding_box()
+        button.click()
+        self.await_refreshes()
+        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        self.page.mouse.down(click_count=2)
+        self.page.mouse.up(click_count=2)
+        self.await_refreshes()
+
+    def refresh(self):
+        """Spares the wait for the page's timer. It also refreshes when its tab comes into view."""
+        self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
     def await_refreshes(self, count=2):
         """The start of a second refresh shows that the first has been drawn."""
         for _ in range(count):
-            self.page.wait_for_event("request", lambda request: request.url.endswith("/_mock/sandboxes"))
+            with self.page.expect_request("**/_mock/sandboxes"):
+                self.refresh()
+
+    def copied(self, button):
+        self.page.evaluate("navigator.clipboard.writeText('')")
+        self.button(button).click()
+        expect(self.toast).to_have_text("Copied.")
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def open_request(self, number):
+        self.refresh()
+        self.page.locator(f"a.request:has(.number:text-is('{number}'))").click()
+        detail = self.page.locator(f"li:has(.number:text-is('{number}')) .request-detail")
+        expect(detail).to_be_visible()
+        return detail
 
     def await_requests(self, count):
         expect(self.page.get_by_role("link", name="Traffic").first.locator(".count")).to_have_text(str(count))
+
+
+def run_program(*command):
+    """Its output."""
+    done = subprocess.run(command, env=environment(no_proxy="*"), capture_output=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
+
+
+@contextmanager
+def static_site(folder):
+    """Serves a folder, and yields the port."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as site:
+        Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        yield site.server_port
+        site.shutdown()
 
 
 def operations(api):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support import AUDIT
+from tests.support import AUDIT, PLAIN, script
 
 SIXTY = {"graphs": [{"id": "*", "audit": {"generate": 60}}]}
 
@@ -31,7 +31,6 @@ def test_a_link_reopens_a_filtered_later_page(inspect, inspector):
     api = inspect(view="audit")
     entries = api.walk(surface="api")
     inspector.fill(surface="api")
-    inspector.button("Filter").click()
     expect_entries(inspector, entries[:25])
     inspector.button("Older").click()
     for _ in range(3):
@@ -64,6 +63,51 @@ def test_from_a_run_to_its_writes_and_back(inspect, inspector):
     expect(inspector.rows.locator("summary")).to_have_text(["create-information-block", "create-agent"])
     inspector.link("Open the run").first.click()
     expect(inspector.run.get_by_role("heading", level=2)).to_have_text("Set up the supplier")
+
+
+def test_rows_appear_as_a_run_writes_and_watching_moves_nothing(inspect, inspector):
+    writes = script({"write": "create-agent", "takes": "1s"}, {"write": "remember", "takes": "1s"}, queued=0)
+    api = inspect({**writes, "use": ["audit-empty"]}, "audit")
+    expect(inspector.text("Nothing has been written")).to_be_visible()
+    run = api.start()
+    api.mock.advance("1s")
+    expect(inspector.rows.locator("summary")).to_have_text(["create-agent"])
+    inspector.await_refreshes()
+    assert (api.mock.run(run)["writes"], len(api.mock.requests())) == (1, 2)
+    api.mock.reset()
+    expect(inspector.text("Nothing has been written")).to_be_visible()
+
+
+def test_the_controls_and_the_rows_agree(inspect, inspector):
+    api = inspect(view="audit")
+    inspector.fill(graph=PLAIN)
+    entries = api.walk(f"/v1/graphs/{PLAIN}/audit/mutations")
+    expect_entries(inspector, entries[:25])
+    inspector.fill(surface="api", user_id="half typ")
+    inspector.button("Clear").click()
+    expect_entries(inspector, entries[:25])
+    for name, value in {"graph": PLAIN, "surface": "", "user_id": ""}.items():
+        expect(inspector.field(name)).to_have_value(value)
+
+    for since, shown in [("2026-01-14T09:08:07Z", "2026-01-14T09:08:07"), ("2026-01-14T09:08:07.5+02:00",) * 2]:
+        inspector.open(api.url, "audit", sandbox=api.mock.name, since=since)
+        expect(inspector.field("since")).to_have_value(shown)
+        inspector.fill(user_id="user_member")
+        inspector.field("user_id").press("Enter")
+        expect_entries(inspector, api.walk(since=since, user_id="user_member")[:25])
+
+
+def test_a_run_of_the_generated_history_opens_after_many_runs(inspect, inspector):
+    api = inspect(view="audit")
+    for number in range(51):
+        api.sync(f"Question {number}")
+    entry = api.walk(surface="operator")[0]
+    record = api.http.get(AUDIT.replace("mutations", f"runs/{entry['operation_id']}")).json()
+    inspector.fill(surface="operator")
+    inspector.page.get_by_title(entry["operation_id"]).first.get_by_text("Open the run").click()
+    expect(inspector.run.get_by_role("heading", level=2)).to_have_text(record["question"])
+    inspector.link("Its writes in the audit log").click()
+    expect_entries(inspector, api.walk(operation_id=entry["operation_id"]))
 
 
 def test_an_empty_log_and_a_refused_one_look_different(inspect, inspector):

@@ -1,22 +1,18 @@
 """A web app on another origin may use the emulated API, and nothing under /_mock."""
 
 import json
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from threading import Thread
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.inspector import static_site
+
 
 @pytest.fixture(scope="module")
 def app_port():
-    handler = partial(SimpleHTTPRequestHandler, directory=Path(__file__).parent)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
-        Thread(target=site.serve_forever).start()
-        yield site.server_port
-        site.shutdown()
+    with static_site(Path(__file__).parent) as port:
+        yield port
 
 
 # To a browser, the first is the mock's own site on another port, and the second is another site.

@@ -1,5 +1,6 @@
 """Links, scenarios, text that stays text, and what the page says when something is wrong."""
 
+import pytest
 from playwright.sync_api import expect
 
 from mockserver import MockServer
@@ -67,7 +68,7 @@ def test_picking_a_scenario(inspector):
 
         inspector.page.get_by_role("combobox", name="Sandbox").select_option("slow-run")
         expect(inspector.text("Every run takes 75 seconds")).to_be_visible()
-        inspector.page.close()
+        inspector.leave()
 
 
 def test_a_reload_error_shows_until_the_file_is_mended(spawn, inspector, tmp_path):
@@ -85,6 +86,7 @@ def test_a_reload_error_shows_until_the_file_is_mended(spawn, inspector, tmp_pat
     expect(alert).to_have_count(0)
 
 
+@pytest.mark.usefixtures("own_tab")
 def test_the_control_token_is_asked_for_and_kept_out_of_urls(inspector):
     page, urls = inspector.page, []
     page.on("request", lambda request: urls.append(request.url))
@@ -101,7 +103,7 @@ def test_the_control_token_is_asked_for_and_kept_out_of_urls(inspector):
         page.reload()
         expect(inspector.status).to_have_text("Completed")
         assert "open-sesame" not in " ".join([*urls, page.url, page.evaluate("JSON.stringify(localStorage)")])
-        page.close()
+        inspector.leave()
 
 
 def test_a_server_that_goes_away_and_comes_back(inspect, inspector):
@@ -115,6 +117,7 @@ def test_a_server_that_goes_away_and_comes_back(inspect, inspector):
     expect(inspector.field("message")).to_have_value("Half a quest")
 
 
+@pytest.mark.usefixtures("own_tab")
 def test_the_theme_follows_the_system_until_it_is_switched(inspect, inspector):
     page = inspector.page
     page.emulate_media(color_scheme="dark")

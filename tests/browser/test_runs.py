@@ -25,7 +25,7 @@ def test_a_run_stopped_at_its_ceiling_is_marked_partial(inspect, inspector, dial
 
 def test_a_sync_call_carries_the_choices_and_gets_the_whole_answer(inspect, inspector):
     api = inspect("credit-ceiling")
-    inspector.ask("All five?", operator="analyst", mode="extended", reply="sync", ceiling=100)
+    inspector.ask("All five?", operator="analyst", mode="extended", reply="sync", ceiling=100, threading="")
     expect(inspector.run.locator(".answer")).to_contain_text("each of the five quarters")
     expect(inspector.run).not_to_contain_text("Partial")
     [request] = api.mock.requests()
@@ -63,6 +63,7 @@ def test_a_broken_stream_falls_back_to_status(inspect, inspector, fault, told, l
     assert api.rules_broken() == []
 
 
+@pytest.mark.usefixtures("own_tab")
 def test_a_silent_stream_is_given_up(inspect, inspector):
     inspector.page.clock.install()
     inspect("stream-stall")
@@ -103,7 +104,7 @@ def test_release_frees_more_runs_than_the_browser_has_connections(inspect, inspe
         inspector.ask(f"Question {number}")
         expect(inspector.run.get_by_role("heading", level=2)).to_have_text(f"Question {number}")
     expect(inspector.run).to_contain_text("2 streams were open already")
-    inspector.button("Release").click()
+    inspector.button("Release all").click()
     expect(inspector.page.get_by_role("region", name="Recent runs").get_by_text("Completed")).to_have_count(7)
     assert operations(api).count("streamOperationEvents") == 2
 

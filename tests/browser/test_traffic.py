@@ -6,7 +6,9 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import CREDITS, RUN, environment, http_client
+from mockserver import MockServer
+from tests.browser.inspector import run_program
+from tests.support import AUDIT, CREDITS, RUN, environment, http_client
 
 AWKWARD = 'It\'s $(echo run) `echo run` "quoted" \\n ! é'
 
@@ -37,7 +39,6 @@ def test_copied_curl_sends_the_same_request(inspect, inspector, need_program, tm
     bash, _ = need_program("bash"), need_program("curl")
     api = inspect(view="traffic")
     api.http.post(f"{RUN}?mode=sync&tags[]={{a,b}}", **sent)
-    inspector.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     inspector.requests.get_by_role("link").click()
     inspector.button("Copy as curl").click()
     expect(inspector.toast).to_have_text("Copied.")
@@ -59,6 +60,112 @@ def test_a_clients_credential_shows_nowhere(inspect, inspector):
     inspector.requests.get_by_role("link").click()
     expect(inspector.page.get_by_label("curl command")).to_contain_text(f"Bearer {api.mock.token}")
     assert "private-token" not in inspector.page.content()
+
+
+@pytest.fixture
+def repeat(inspector, need_program):
+    """Copies the newest request as curl and runs that. Returns the request and its repeat."""
+    bash, _ = need_program("bash"), need_program("curl")
+
+    def run(api):
+        inspector.open_request(len(api.mock.requests()))
+        run_program(bash, "-c", inspector.copied("Copy as curl"))
+        return api.mock.requests()[-2:]
+
+    return run
+
+
+def test_the_pane_and_curl_hold_the_bytes_that_were_sent(inspect, inspector, repeat):
+    api = inspect(view="traffic")
+    numbers = '{"message":"a","message":"b","context":{"big":12345678901234567891,"huge":1e999}}'
+    cases = {
+        f"@not-a-file\t{AWKWARD}\x1b[2J\n".encode(): "! é\\x1b[2J",
+        numbers.encode(): numbers,
+        '{"message": "café"}'.encode("latin-1"): '{"message": "caf\\xe9"}',
+        '{"message": "100%"}'.encode("utf-16"): '\\xff\\xfe{\\x00"',
+        '{"message": "é"}'.encode("utf-8-sig"): '\\xef\\xbb\\xbf{"message": "é"}',
+    }
+    headers = {"Content-Type": "application/json", "X-Note": "it's $HOME, café".encode("latin-1")}
+    for content, shown in cases.items():
+        api.http.post(f"{RUN}?mode=sync&tags[]={{a,b}}", content=content, headers=headers)
+        first, again = (
+            (each.method, each.url, each.status, *map(each.headers.get, ("content-type", "x-note", "x-api-key")))
+            for each in repeat(api)
+        )
+        assert again == first
+        expect(inspector.page.get_by_label("Request body")).to_contain_text(shown)
+        path = f"/_mock/inspector/sandboxes/{api.mock.name}/request?number={len(api.mock.requests())}"
+        assert api.http.get(path).json()["request"]["replay"]["body"].encode("latin-1") == content
+
+
+def test_curl_never_has_more_rights_than_the_caller(inspect, repeat):
+    api = inspect(view="traffic")
+    credential = api.mock.credential
+    cases = [
+        ({"X-API-Key": credential("rfs_mock_viewer")}, 403),
+        ({"X-API-Key": credential("rfs_mock_revoked")}, 401),
+        ({"Authorization": f"Bearer {credential('mock-viewer')}"}, 403),
+        ({"Authorization": f"Bearer {credential('rfs_a_key_as_a_token')}"}, 401),
+        ({"X-API-Key": credential("rfsc" + "a1" * 32)}, 401),
+        ({"X-Mock-Sandbox": api.mock.name}, 401),
+    ]
+    with http_client(api.url) as http:
+        for headers, status in cases:
+            http.get(AUDIT, headers=headers)
+            assert [each.status for each in repeat(api)] == [status, status], headers
+
+
+def test_a_credential_that_the_scenario_does_not_list_gets_a_stand_in(inspect, inspector, repeat):
+    api = inspect(view="traffic")
+    with http_client(api.url) as http:
+        headers = {"Authorization": f"Bearer {api.mock.credential('private-token')}"}
+        http.post(f"{RUN}?mode=sync", json={"message": "Is private-token valid?"}, headers=headers)
+    assert [each.status for each in repeat(api)] == [200, 200]
+    expect(inspector.text("Its stand-in has the same rights")).to_be_visible()
+    assert "private-token" not in inspector.page.content()
+
+
+def test_each_bad_body_shows_its_own_reason(inspect, inspector):
+    api = inspect(view="traffic")
+    for content in (b'{"message": "a",}', b'\xef\xbb\xbf{"message": "a"}', b'{"message": NaN}'):
+        api.http.post(RUN, content=content, headers={"Content-Type": "application/json"})
+    assert len({inspector.open_request(number).locator(".callout").inner_text() for number in (1, 2, 3)}) == 3
+
+
+def test_filters_search_the_whole_journal(inspect, inspector):
+    api = inspect(view="traffic")
+    run = api.start(maxCredits=5)
+    api.events(run)
+    for _ in range(210):
+        api.http.get(CREDITS)
+    inspector.link("With findings").click()
+    expect(inspector.requests).to_contain_text(["unknown-field"])
+    inspector.open(api.url, "traffic", sandbox=api.mock.name, run=run)
+    expect(inspector.requests).to_contain_text(["/stream", "POST"])
+    inspector.link("All").click()
+    expect(inspector.requests).to_have_count(200)
+    inspector.link("Show older ones").click()
+    expect(inspector.requests).to_have_count(212)
+
+
+def test_a_wrong_prefix_and_a_mistyped_suffix_are_problems(inspector):
+    with MockServer() as mock, http_client(mock.url, mock.headers) as http:
+        http.get("/api/v1/graphs")
+        http.get(CREDITS, headers={"X-API-Key": "rfs_mock_admin~stream-dorp"})
+        inspector.open(mock.url, "traffic", only="findings")
+        expect(inspector.requests).to_contain_text([CREDITS, "/api/v1/graphs"])
+        expect(inspector.text("No findings")).to_have_count(0)
+        expect(inspector.open_request(2)).to_contain_text("stream-drop")
+        inspector.leave()
+
+
+def test_on_a_phone_no_badge_covers_the_status(inspect, inspector):
+    inspector.page.set_viewport_size({"width": 320, "height": 700})
+    api = inspect({"faults": [{"route": "run", "delay": "1ms"}]}, "traffic")
+    api.sync(maxCredits=5, operator_type="mapping", mode="quick")
+    expect(inspector.requests.locator(".marks")).to_contain_text("unknown-field")
+    status, *marks = (badge.bounding_box() for badge in inspector.requests.locator(".badge").all())
+    assert min(mark["y"] for mark in marks) >= status["y"] + status["height"]
 
 
 def test_new_traffic_disturbs_nothing(inspect, inspector):

@@ -1,93 +1,133 @@
 // What the buttons do.
 
 import { plural } from "../core/format.js";
-import { betweenRefreshes, forgetSandbox, refresh } from "../core/refresh.js";
-import { go, linkTo } from "../core/route.js";
-import { NOTHING_LOADED, state, update } from "../core/state.js";
+import { betweenRefreshes, refresh } from "../core/refresh.js";
+import { go, linkTo, queryString } from "../core/route.js";
+import { state, update } from "../core/state.js";
 import { complain, tell } from "../core/toast.js";
-import { callApi, graphPath, runPath } from "./api.js";
+import { callApi, callerOf, graphPath, runPath } from "./api.js";
 import { control, sandboxPath } from "./control.js";
 import { follow, hurryFollowers } from "./follower.js";
+import { openSessions, randomId } from "./session.js";
 
-// The service answers a sync call within 50 seconds.
-const ASK_TIMEOUT_MS = 60_000;
+// With two streams, that leaves one of the browser's six connections to keep the page up to date.
+const MOST_WAITING = 3;
 
-/** Never tries again by itself: a run costs credits, so that is for a person to decide. */
-export async function ask({ message, graph, operator, mode, reply, ceiling }) {
-  const { sandbox } = state;
-  const asking = new AbortController();
-  const path = `${graphPath(graph)}/operator${operator && `/${operator}`}?mode=${reply}`;
-  const body = { message, ...(mode && { mode }), ...(ceiling && { max_credits: Number(ceiling) }) };
-  const isStillHere = () => state.route.sandbox === sandbox.name;
-  update({ asking, askProblem: null });
+/** Never tries again by itself: a run costs credits, so that is for a person to decide. Returns whether one began. */
+export async function ask({ message, graph, operator, mode, reply, ceiling, thread, threading = "" }) {
+  const caller = callerOf(state);
+  const { session } = caller;
+  if (session.asking) return false;
+  if (!message.trim()) return complain("Type a question first. One of only spaces would be billed like any other.");
+  const waiting = openSessions().flatMap(({ asking, name }) => (asking ? [name] : []));
+  if (waiting.length >= MOST_WAITING) {
+    return complain(`The browser has no connection to spare. Press Stop waiting in one of: ${waiting.join(", ")}.`);
+  }
+  const path = `${graphPath(graph)}/operator${operator ? `/${operator}` : ""}?mode=${reply}`;
+  const body = {
+    message,
+    ...(mode && { mode }),
+    ...(ceiling && { max_credits: Number(ceiling) }),
+    ...((thread || threading) && { thread_id: thread ?? session.threadFor(message) }),
+  };
+  const call = randomId();
+  Object.assign(session, { asking: new AbortController(), askProblem: null });
+  update({ toast: null });
   // With no run named, the view shows the newest, and so this one while a sync call waits.
   if (reply === "sync") go(linkTo("runs"));
+  const { hash } = location;
   try {
-    const answer = await callApi(sandbox, "POST", path, { body, signal: asking.signal, timeout: ASK_TIMEOUT_MS });
-    if (answer._links) follow(sandbox, answer.operation_id);
+    // No timeout: a sync call waits by the sandbox's clock, which may stand still.
+    const answer = await callApi(caller, "POST", path, { body, call, signal: session.asking.signal, timeout: null });
+    if (answer._links) follow(caller, answer.operation_id);
+    if (state.session !== session) return true;
     if (answer.deduplicated) tell("The same request came within 30 seconds, so the API gave back its first run.");
     else if (answer._links && reply === "sync") tell("The sync call answered 202, so the inspector follows the run.");
-    if (isStillHere() && state.route.view === "runs") go(linkTo("runs", { run: answer.operation_id }));
+    if (location.hash === hash) go(linkTo("runs", { run: answer.operation_id }));
+    return true;
   } catch (error) {
-    if (isStillHere() && state.asking === asking) update({ askProblem: error });
+    session.askProblem = { error, call };
+    return false;
   } finally {
-    if (state.asking === asking) update({ asking: null });
+    session.asking = null;
+    update();
     refresh();
   }
 }
 
 export const cancelRun = (run) =>
-  attempt("Could not cancel", (sandbox) => callApi(sandbox, "DELETE", runPath(run.operation_id)));
+  attempt(`cancel ${run.operation_id}`, "Could not cancel", (caller) =>
+    callApi(caller, "DELETE", runPath(run.operation_id)).catch(blameOwner(run, caller)),
+  );
 
 export const resumeRun = (run, answer) =>
-  attempt("Could not resume", async (sandbox) => {
-    await callApi(sandbox, "POST", `${runPath(run.operation_id)}/resume`, { body: { input: { answer } } });
-    follow(sandbox, run.operation_id, run.events.length + 1);
+  attempt(`resume ${run.operation_id}`, "Could not resume", async (caller) => {
+    const body = { input: { answer } };
+    await callApi(caller, "POST", `${runPath(run.operation_id)}/resume`, { body }).catch(blameOwner(run, caller));
+    follow(caller, run.operation_id, run.events.length + 1);
   });
 
-export const releaseHold = (hold) =>
-  attempt("Could not release", async ({ name }) => {
-    const { released } = await control("POST", `${sandboxPath(name)}/release`, { hold });
+const blameOwner = (run, caller) => (error) => {
+  if (error.status === 403 && run.user_id !== caller.user?.id) {
+    error.message += ` A run obeys only the user who started it. Act as ${run.user_id}.`;
+  }
+  throw error;
+};
+
+export const releaseRun = ({ operation_id, hold }) =>
+  attempt(`release ${operation_id}`, "Could not release", async ({ session }) => {
+    const { released } = await steer(session, "POST", "/release", { hold, operation_id });
     tell(`Released ${plural(released.length, "run")}.`);
   });
 
+export const releaseHold = (hold) =>
+  attempt(`release ${hold}`, "Could not release", async ({ session }) => {
+    const { released } = await steer(session, "POST", "/release", { hold });
+    tell(`Released ${plural(released.length, "run")}.`);
+  });
+
+// Each press counts, so each has a name of its own.
 export const advanceClock = (duration) =>
-  attempt("Could not advance the clock", async ({ name }) => {
-    const advance = Number.isFinite(Number(duration)) ? Number(duration) : duration;
-    await control("POST", `${sandboxPath(name)}/clock`, { advance });
-    tell(`Advanced the clock by ${duration}.`);
+  attempt(`advance ${randomId()}`, "Could not advance the clock", async ({ session }) => {
+    const isSeconds = /^\d+(\.\d+)?$/.test(duration);
+    await steer(session, "POST", "/clock", { advance: isSeconds ? Number(duration) : duration });
+    tell(`Advanced the clock by ${duration}${isSeconds ? " s" : ""}.`);
   });
 
 export const injectFault = (fault) =>
-  attempt("Could not inject the fault", async ({ name }) => {
-    await control("POST", `${sandboxPath(name)}/faults`, fault);
+  attempt("inject", "Could not inject the fault", async ({ session }) => {
+    if (fault.delay === 0) throw new Error("A delay of 0 would change nothing. Write more than 0 seconds.");
+    await steer(session, "POST", "/faults", fault);
     tell("The fault is armed.");
   });
 
+export const removeFault = ({ id }) =>
+  attempt(`remove ${id}`, "Could not remove the fault", async ({ session }) => {
+    await steer(session, "DELETE", `/faults/${encodeURIComponent(id)}`);
+    tell("The fault is removed.");
+  });
+
 export const resetSandbox = () =>
-  attempt("Could not reset", ({ name }) =>
+  attempt("reset", "Could not reset", ({ session }) =>
     betweenRefreshes(async () => {
-      state.asking?.abort();
-      update({ asking: null });
-      forgetSandbox(name);
-      const sandbox = await control("POST", `${sandboxPath(name)}/reset`);
-      tell(`Reset ${name}.`);
-      if (state.route.sandbox !== name) return;
-      update({ ...NOTHING_LOADED, sandbox });
-      go(linkTo(state.route.view));
+      if (session.signal.aborted) return;
+      session.close();
+      await control("POST", `${sandboxPath(session.name)}/reset`);
+      tell(`Reset ${session.name}.`);
+      if (state.route.sandbox === session.name) go(linkTo(state.route.view));
     }),
   );
 
-export const makeSandbox = (name, recipe) =>
-  attempt("Could not make the sandbox", async () => {
-    if (state.server.sandboxes.some((each) => each.name === name)) throw new Error(`The name ${name} is taken.`);
-    await control("PUT", sandboxPath(name), recipe);
-    forgetSandbox(name);
+/** `recipe` is the body of a PUT, or a scenario file as a File. `like` names a sandbox to take the scenario of. */
+export const makeSandbox = (name, recipe, like) =>
+  attempt("make", "Could not make the sandbox", async () => {
+    const query = queryString({ name, like, file: recipe instanceof File && recipe.name });
+    await control("POST", `/inspector/sandboxes${query}`, recipe);
     go(linkTo("runs", {}, name));
   });
 
 export const downloadHar = () =>
-  attempt("Could not export", async ({ name }) => {
+  attempt("export", "Could not export", async ({ session: { name } }) => {
     const har = new Blob([JSON.stringify(await control("GET", `${sandboxPath(name)}/har`))]);
     const link = Object.assign(document.createElement("a"), {
       href: URL.createObjectURL(har),
@@ -106,14 +146,23 @@ export async function copy(text) {
   }
 }
 
-async function attempt(complaint, action) {
-  if (state.toast?.isError) update({ toast: null });
+const steer = ({ name }, method, path, body) => control(method, sandboxPath(name) + path, body);
+
+/** An action can't begin again under the same name until the page shows what came of it. */
+async function attempt(name, complaint, action) {
+  const caller = callerOf(state);
+  const { busy } = caller.session;
+  if (busy.has(name)) return;
+  busy.add(name);
+  update(state.toast?.isError ? { toast: null } : {});
   try {
-    await action(state.sandbox);
+    await action(caller);
   } catch (error) {
-    const hint = error.status === 403 ? " The inspector has one user's key, and a run obeys only its own user." : "";
-    complain(`${complaint}${error.status ? ` (${error.status})` : ""}. ${error.message}${hint}`);
+    const place = state.route.sandbox === caller.session.name ? "" : ` in ${caller.session.name}`;
+    complain(`${complaint}${place}${error.status ? ` (${error.status})` : ""}. ${error.message}`);
   }
-  hurryFollowers();
+  hurryFollowers(caller.session);
   await refresh();
+  busy.delete(name);
+  update();
 }

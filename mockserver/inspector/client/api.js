@@ -1,28 +1,45 @@
-// The emulated API, called as a sandbox's most privileged user. Each call shows in the journal.
+// The emulated API, called as the user whom the page acts as. Each call shows in the journal.
 
 import { headerValue, send, sendForJson } from "./http.js";
+import { randomId } from "./session.js";
 
 const TIMEOUT_MS = 15_000;
 
 export const graphPath = (id) => `/v1/graphs/${encodeURIComponent(id)}`;
 export const runPath = (id) => `/v1/operations/${encodeURIComponent(id)}`;
 
-export function callApi(sandbox, method, path, { body, signal, timeout = TIMEOUT_MS } = {}) {
-  const signals = [AbortSignal.timeout(timeout), ...(signal ? [signal] : [])];
-  return sendForJson(method, path, { ...optionsFor(sandbox), body, signal: AbortSignal.any(signals) });
+/** The user that the route names, or else the most privileged. Undefined if the scenario has nobody to act as. */
+export function actingUser({ sandbox, route }) {
+  const named = (wanted) => sandbox.users.find(({ id }) => id === wanted);
+  return named(route.user) ?? named(sandbox.user_id);
 }
 
-export function openStream(sandbox, path, signal) {
-  return send("GET", path, { ...optionsFor(sandbox), signal });
+/** Who makes a call, and to which life of which sandbox. */
+export const callerOf = (state) => ({ session: state.session, user: actingUser(state) });
+
+export function callApi(caller, method, path, { body, signal, call, timeout = TIMEOUT_MS } = {}) {
+  const signals = [signal, timeout && AbortSignal.timeout(timeout)];
+  return sendForJson(method, path, { ...optionsFor(caller, signals, call), body });
 }
 
-function optionsFor(sandbox) {
+export function openStream(caller, path, signal) {
+  return send("GET", path, optionsFor(caller, [signal]));
+}
+
+function optionsFor({ session, user }, signals, call = randomId()) {
+  // The server refuses a call that was meant for an earlier life, and knows the browser's own resend by the call's id.
+  const headers = { ...credentialOf(user, session.name), "X-Mock-Life": session.life, "X-Inspector-Call": call };
   // The cookies of other apps on localhost have no business in the journal. And without `no-store`, the browser's
   // cache makes a request wait for an earlier one to the same URL.
-  return { headers: credentialOf(sandbox), credentials: "omit", cache: "no-store" };
+  return {
+    headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, headerValue(String(value))])),
+    signal: AbortSignal.any([session.signal, ...signals.filter(Boolean)]),
+    credentials: "omit",
+    cache: "no-store",
+  };
 }
 
-function credentialOf({ api_key, token, name }) {
-  if (api_key) return { "X-API-Key": headerValue(api_key) };
-  return token ? { Authorization: `Bearer ${headerValue(token)}` } : { "X-Mock-Sandbox": name };
+export function credentialOf(user, sandboxName) {
+  if (user?.api_key) return { "X-API-Key": user.api_key };
+  return user?.token ? { Authorization: `Bearer ${user.token}` } : { "X-Mock-Sandbox": sandboxName };
 }

@@ -1,51 +1,44 @@
-// Pages through the audit log. That is a call to the emulated API, so it is made only when someone asks for a page.
+// Pages through the audit log. Each page is asked for once through the emulated API, which may refuse the user or
+// meet a fault. Its rows then come from the control API, so that they stay live and move no run.
 
-import { refresh } from "../core/refresh.js";
 import { queryString } from "../core/route.js";
-import { state, update } from "../core/state.js";
-import { callApi, graphPath } from "./api.js";
+import { actingUser, callApi, callerOf, graphPath } from "./api.js";
+import { control, inspectorPath } from "./control.js";
 
 export const AUDIT_FILTERS = ["surface", "operation_name", "user_id", "operation_id", "since", "until"];
 const PAGE_SIZE = 25;
 
-// Pages are kept while the view is open: to the checks, asking for a cursor again and again is paging in a circle.
-const pages = new Map();
-// Cursors only lead to older pages. By URL, this holds the way back: {newerCursor, number}.
-const trail = new Map();
-
-export function forgetAudit() {
-  pages.clear();
-  trail.clear();
+function pageOf(state, cursor) {
+  const { graph = state.sandbox.graph_id, ...params } = state.route.params;
+  const query = { ...Object.fromEntries(AUDIT_FILTERS.map((name) => [name, params[name]])), limit: PAGE_SIZE, cursor };
+  const url = `${graphPath(graph)}/audit/mutations${queryString(query)}`;
+  return { graph, query, url, key: [state.server.reloads, actingUser(state)?.id, url].join(" ") };
 }
 
-export async function showAuditPage({ afresh = false } = {}) {
-  if (afresh) pages.clear();
-  const { route } = state;
-  const show = (audit) => route === state.route && update({ audit });
-  show({ ...(afresh ? null : state.audit), error: null, isLoading: true });
-  if (!state.sandbox) await refresh();
-  const { sandbox } = state;
-  // The view asks again once there is a sandbox.
-  if (!sandbox || route !== state.route) return show(null);
-
-  const { graph = sandbox.graph_id, cursor } = route.params;
-  const filters = Object.fromEntries(AUDIT_FILTERS.map((name) => [name, route.params[name]]));
-  const urlOf = (cursor) =>
-    `${graphPath(graph)}/audit/mutations${queryString({ ...filters, limit: PAGE_SIZE, cursor })}`;
-  const read = async (url) => {
-    const key = sandbox.name + url;
-    if (!pages.has(key)) pages.set(key, await callApi(sandbox, "GET", url));
-    return pages.get(key);
-  };
-  try {
-    // A walk starts at the first page, also when a link leads into the middle of it.
-    await read(urlOf(null));
-    const page = await read(urlOf(cursor));
-    const place = cursor ? trail.get(urlOf(cursor)) : { number: 1 };
-    const number = place?.number && place.number + 1;
-    if (page.next_cursor) trail.set(urlOf(page.next_cursor), { newerCursor: cursor, number });
-    show({ page, place });
-  } catch (error) {
-    show({ error });
+/** {page, place}, {error} or {isLoading}. Calls `onReply` once the API has answered. */
+export async function loadAudit(state, onReply) {
+  const { route, sandbox, session } = state;
+  if (route.view !== "audit") session.auditCalls.clear();
+  if (route.view !== "audit" || !sandbox.graph_id) return null;
+  const { cursor } = route.params;
+  // A walk starts at the first page, also when a link leads into the middle of it.
+  for (const { key, url } of [pageOf(state), pageOf(state, cursor)]) {
+    // Once while the view is open: to the checks, asking for a cursor again and again is paging in a circle.
+    if (!session.auditCalls.has(key)) {
+      const call = { isPending: true };
+      session.auditCalls.set(key, call);
+      callApi(callerOf(state), "GET", url)
+        .catch((error) => Object.assign(call, { error }))
+        .then(() => onReply(Object.assign(call, { isPending: false })));
+    }
+    const { isPending, error } = session.auditCalls.get(key);
+    if (error) return { error };
+    if (isPending) return { ...state.audit, error: null, isLoading: true };
   }
+  const { graph, query, key } = pageOf(state, cursor);
+  const page = await control("GET", `${inspectorPath(sandbox.name)}/audit${queryString({ graph, ...query })}`);
+  const place = cursor ? session.auditTrail.get(key) : { number: 1 };
+  const older = { newerCursor: cursor, number: place?.number && place.number + 1 };
+  if (page.next_cursor) session.auditTrail.set(pageOf(state, page.next_cursor).key, older);
+  return { page, place };
 }

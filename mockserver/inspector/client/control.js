@@ -8,6 +8,7 @@ const TIMEOUT_MS = 30_000;
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
 export const keepToken = (token) => sessionStorage.setItem(TOKEN_KEY, token);
 export const sandboxPath = (name) => `/sandboxes/${encodeURIComponent(name)}`;
+export const inspectorPath = (name) => `/inspector${sandboxPath(name)}`;
 
 export function control(method, path, body) {
   const headers = hasToken() ? { Authorization: `Bearer ${headerValue(sessionStorage.getItem(TOKEN_KEY))}` } : {};

@@ -14,57 +14,41 @@ const POLL_MS = { first: 400, longest: 5000, growth: 1.2 };
 const MOST_FAILED_POLLS = 5;
 const LAST_EVENTS = ["operation_completed", "operation_error", "operation_cancelled", "operation_awaiting_input"];
 
-const followers = new Map();
 let openStreams = 0;
 
-export const followerOf = (sandbox, runId) => followers.get(`${sandbox.name}/${runId}`);
-
 /** `firstEvent` is the sequence number to stream from. */
-export function follow(sandbox, runId, firstEvent = 1) {
-  const follower = followerOf(sandbox, runId) ?? new Follower(sandbox, runId);
-  followers.set(`${sandbox.name}/${runId}`, follower);
-  follower.start(firstEvent);
+export function follow(caller, runId, firstEvent = 1) {
+  const { followers } = caller.session;
+  if (!followers.has(runId)) followers.set(runId, new Follower(runId));
+  followers.get(runId).start(caller, firstEvent);
 }
 
 /** Something has happened that may have moved the runs, so polling need not wait. */
-export function hurryFollowers() {
-  for (const follower of followers.values()) follower.hurry();
-}
-
-export function forgetFollowers(sandboxName) {
-  for (const [key, follower] of followers) {
-    if (follower.sandbox.name !== sandboxName) continue;
-    follower.stop();
-    followers.delete(key);
-  }
+export function hurryFollowers(session) {
+  for (const follower of session.followers.values()) follower.hurry();
 }
 
 class Follower {
   way = null; // "stream" or "polls" while it is at work
   notes = []; // {tone, text}: what went wrong on the way, and how that ended
-  #stopper = new AbortController();
+  #caller = null;
   #pollMs = POLL_MS.first;
   #wake = null;
   #next = Promise.resolve();
 
-  constructor(sandbox, runId) {
-    this.sandbox = sandbox;
+  constructor(runId) {
     this.path = runPath(runId);
   }
 
   /** A resume can come before the stream that asked the question has closed, so turns are taken in order. */
-  start(firstEvent) {
+  start(caller, firstEvent) {
+    this.#caller = caller;
     this.way ??= "stream";
     this.#next = this.#next.then(() => this.#follow(firstEvent));
   }
 
   hurry() {
     this.#pollMs = POLL_MS.first;
-    this.#wake?.();
-  }
-
-  stop() {
-    this.#stopper.abort();
     this.#wake?.();
   }
 
@@ -97,8 +81,7 @@ class Follower {
     openStreams += 1;
     try {
       restartTimer();
-      const signal = AbortSignal.any([closer.signal, this.#stopper.signal]);
-      const response = await openStream(this.sandbox, `${this.path}/stream?from_sequence=${firstEvent}`, signal);
+      const response = await openStream(this.#caller, `${this.path}/stream?from_sequence=${firstEvent}`, closer.signal);
       for await (const { name, data } of readEvents(response, restartTimer)) {
         const fields = parsedOrNull(data);
         if (fields === null || name === "error") {
@@ -122,10 +105,10 @@ class Follower {
   }
 
   async #poll() {
-    const { signal } = this.#stopper;
+    const { signal } = this.#caller.session;
     for (let polls = 1, failures = 0; !signal.aborted; polls += 1) {
       try {
-        const { status } = await callApi(this.sandbox, "GET", `${this.path}/status`, { signal });
+        const { status } = await callApi(this.#caller, "GET", `${this.path}/status`);
         if (isSettled(status)) {
           this.notes.push({ tone: "good", text: `Status said “${status}” after ${plural(polls, "poll")}.` });
           return;

@@ -1,6 +1,9 @@
 // Requests to this server, with every way of failing turned into one kind of error.
 
-import { parsedOrNull } from "../core/format.js";
+import { exactJson, parsedOrNull } from "../core/format.js";
+
+/** The page is at BASE_URL/_mock/, also when the mock is mounted under a prefix in another app. */
+export const BASE_URL = new URL("..", location.href).href.slice(0, -1);
 
 export class RequestError extends Error {
   /** `status` is 0 if no reply came. */
@@ -14,17 +17,19 @@ export class RequestError extends Error {
 export const headerValue = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
 /** Resolves once the headers of a successful reply are in. */
-export async function send(method, url, { body, headers = {}, ...options }) {
-  if (body !== undefined) headers = { ...headers, "Content-Type": "application/json" };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body), ...options }).catch(noReply);
+export async function send(method, path, { body, headers = {}, ...options }) {
+  if (body !== undefined && !(body instanceof Blob)) {
+    [body, headers] = [exactJson(body), { ...headers, "Content-Type": "application/json" }];
+  }
+  const response = await fetch(BASE_URL + path, { method, headers, body, ...options }).catch(noReply);
   if (response.ok) return response;
   const refusal = parsedOrNull(await response.text().catch(noReply));
   const retryAfter = Number(response.headers.get("Retry-After")) || null;
   throw new RequestError(reasonIn(refusal), { status: response.status, body: refusal, retryAfter });
 }
 
-export async function sendForJson(method, url, options) {
-  const response = await send(method, url, options);
+export async function sendForJson(method, path, options) {
+  const response = await send(method, path, options);
   const body = parsedOrNull(await response.text().catch(noReply));
   if (body === null) throw new RequestError("The reply is not valid JSON.", { status: response.status });
   return body;

@@ -7,8 +7,8 @@ export const DEFAULT_SANDBOX = "default";
 
 export function readRoute() {
   const [, view, query] = /^(?:#\/?)?([^?]*)\??(.*)$/s.exec(location.hash);
-  const { sandbox, ...params } = Object.fromEntries(new URLSearchParams(query));
-  return { view: Object.hasOwn(VIEWS, view) ? view : "runs", sandbox: sandbox || DEFAULT_SANDBOX, params };
+  const { sandbox, as: user, ...params } = Object.fromEntries(new URLSearchParams(query));
+  return { view: Object.hasOwn(VIEWS, view) ? view : "runs", sandbox: sandbox || DEFAULT_SANDBOX, user, params };
 }
 
 /** Leaves out empty values. */
@@ -18,7 +18,8 @@ export function queryString(params) {
 }
 
 export function linkTo(view, params = {}, sandbox = state.route.sandbox) {
-  return `#/${view}${queryString({ sandbox: sandbox === DEFAULT_SANDBOX ? null : sandbox, ...params })}`;
+  const as = sandbox === state.route.sandbox && state.route.user;
+  return `#/${view}${queryString({ sandbox: sandbox === DEFAULT_SANDBOX ? null : sandbox, as, ...params })}`;
 }
 
 /** The present view with some parameters changed. */

@@ -3,13 +3,16 @@
 /** What belongs to one sandbox, before anything is known of it. */
 export const NOTHING_LOADED = Object.freeze({
   sandbox: null,
+  session: null,
   isSandboxMissing: false,
   runs: [],
   run: null,
+  record: null,
   missingRunId: null,
   journal: null,
   audit: null,
-  askProblem: null,
+  scenarioText: null,
+  isConnectOpen: false,
 });
 
 export const state = {
@@ -17,8 +20,8 @@ export const state = {
   trouble: null, // {status, message} of the last refresh, if it failed
   server: null,
   scenarios: [],
-  scenarioText: null,
-  asking: null, // the AbortController of a question that has no reply yet
+  faultKinds: null,
+  catalogueVersion: null,
   toast: null,
   ...NOTHING_LOADED,
 };

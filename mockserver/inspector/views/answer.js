@@ -2,17 +2,17 @@
 
 import { h } from "../core/dom.js";
 import { number, plural, seconds } from "../core/format.js";
+import { markdown } from "./markdown.js";
 import { callout, code, jsonDisclosure } from "./parts.js";
 
 // `is_partial` would be no guide: it is always false in the service dialect.
 const LIMITS = { hit_credit_ceiling: "credit ceiling", hit_step_limit: "step limit" };
 
-export function answer({ status, result, error, writes }) {
-  const landed = writes > 0 && h("p", null, `It got as far as ${plural(writes, "write")}, and none is undone.`);
-  if (status === "failed") return callout("bad", "The run failed", h("p.prose", null, error), landed);
+export function answer(run) {
+  const { status, result, error } = run;
+  if (status === "failed") return callout("bad", "The run failed", h("p.prose", null, error), writeNotes(run));
   if (status === "cancelled") {
-    const note = "A model call that was in flight is still billed.";
-    return callout("plain", "Cancelled before an answer", h("p", null, note), landed);
+    return callout("plain", "Cancelled before an answer", h("p", null, billAfterCancel(run)), writeNotes(run));
   }
   if (!result) return null;
   const flag = Object.keys(LIMITS).find((name) => result.metadata[name]);
@@ -24,9 +24,26 @@ export function answer({ status, result, error, writes }) {
   return callout(
     flag ? "warning" : "good",
     flag ? `Partial answer: stopped at the ${LIMITS[flag]}` : "Answer",
-    h("p.prose.answer", null, result.content),
+    h("div.answer", null, markdown(result.content)),
+    failedWrites(run),
     jsonDisclosure([flag && [code(`metadata.${flag}: true`), " · "], figures.join(" · ")], result),
   );
+}
+
+function writeNotes(run) {
+  const landed = run.writes > 0 && h("p", null, `It got as far as ${plural(run.writes, "write")}, and none is undone.`);
+  return [landed, failedWrites(run)];
+}
+
+function failedWrites({ calls }) {
+  const failed = calls.filter((call) => call.is_done && call.error);
+  return failed.map(({ tool, error }) => h("p", null, "The write ", code(tool), " failed with ", code(error), "."));
+}
+
+function billAfterCancel({ calls, credits }) {
+  if (calls.some((call) => !call.is_done)) return "A model call is still in flight, and is billed when it ends.";
+  if (!calls.length) return "No model call was made, so nothing was billed.";
+  return `The ${plural(calls.length, "model call")} that had begun cost ${plural(credits, "credit")}.`;
 }
 
 function totalTokens(tokens) {

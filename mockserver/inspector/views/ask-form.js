@@ -1,10 +1,12 @@
 // Asks the emulated API a question, and shows why if that starts no run.
 
 import { ask } from "../client/actions.js";
+import { actingUser } from "../client/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { state, update } from "../core/state.js";
 import { button, callout, field, graphChoices, jsonDisclosure, onSubmit, select } from "./parts.js";
+import { troubleLines } from "./trouble.js";
 
 // Each has a scripted answer in the demo fixture.
 const EXAMPLES = {
@@ -15,39 +17,54 @@ const EXAMPLES = {
 const OPERATORS = [["", "automatic"], "analyst", "author", "mapping"];
 const MODES = [["", "default"], "quick", "standard", "extended"];
 
-// Outlives the form, so that a look at another view or sandbox loses nothing.
-const draft = { message: EXAMPLES.Revenue, graph: "", operator: "", mode: "", reply: "async", ceiling: "" };
+// Outlives the form, so that a look at another view or sandbox loses no typing. The other choices are the sandbox's.
+const draft = { message: EXAMPLES.Revenue };
 
-function edit(changes) {
-  Object.assign(draft, changes);
+function edit(target, changes) {
+  Object.assign(target, changes);
   update();
 }
 
-const bound = (name) => ({ name, value: draft[name], oninput: (event) => edit({ [name]: event.target.value }) });
+export function chosenGraph() {
+  const named = (wanted) => state.sandbox.graphs.find(({ id }) => id === wanted);
+  return named(state.session.choices.graph) ?? named(state.sandbox.graph_id);
+}
 
 export function askForm() {
-  const { sandbox, asking, askProblem } = state;
-  const graph =
-    sandbox.graphs.find(({ id }) => id === draft.graph) ?? sandbox.graphs.find(({ id }) => id === sandbox.graph_id);
-  const example = ([label, message]) =>
-    button(label, () => edit({ message, operator: /vendor/.test(message) ? "author" : "" }), { class: "chip" });
+  const { sandbox, session } = state;
+  const { asking, askProblem, choices } = session;
+  const graph = chosenGraph();
+  const bound = (name, from = choices) => ({
+    name,
+    value: from[name],
+    oninput: (event) => edit(from, { [name]: event.target.value }),
+  });
+  // The example's operator goes with the example's text, unless someone has picked one.
+  const operator = choices.operator ?? (draft.message === EXAMPLES["Add a vendor"] ? "author" : "");
+  const pick = (message) => {
+    edit(draft, { message });
+    edit(choices, { operator: null });
+  };
+  const example = ([label, message]) => button(label, () => pick(message), { class: "chip" });
+  const role = actingUser(state)?.roles[graph?.id] ?? "no access";
   const ceiling = { type: "number", min: 0.01, max: 100000, step: "any", placeholder: "not sent" };
   return h(
     "form.card.stack.ask",
-    { "aria-label": "Ask", tabindex: -1, onsubmit: onSubmit((values) => asking || !graph || ask(values)) },
-    field("Question", h("textarea", { ...bound("message"), rows: 2, required: true, onkeydown: submitOnEnter })),
+    { "aria-label": "Ask", tabindex: -1, onsubmit: onSubmit((values) => graph && ask(values)) },
+    field("Question", h("textarea", { ...bound("message", draft), rows: 2, required: true, onkeydown: submitOnEnter })),
     h("div.row", { role: "group", "aria-label": "Examples" }, Object.entries(EXAMPLES).map(example)),
     h(
       "div.pairs",
       null,
-      field("Operator", select(bound("operator"), OPERATORS)),
+      field("Operator", select({ ...bound("operator"), value: operator }, OPERATORS)),
       field("Mode", select(bound("mode"), MODES)),
       field("Reply", select(bound("reply"), ["async", "sync"])),
       field("Max credits", h("input", { ...bound("ceiling"), ...ceiling })),
+      field("Thread", select(bound("threading"), ["new", ["", "none"]])),
     ),
     graph
       ? field(
-          `Graph · ${plural(graph.balance, "credit")} left`,
+          `Graph · ${role} · ${plural(graph.balance, "credit")} left`,
           select({ ...bound("graph"), value: graph.id }, graphChoices(sandbox)),
         )
       : callout("warning", "This scenario has no graph to ask"),
@@ -67,11 +84,13 @@ function submitOnEnter(event) {
   event.target.form.requestSubmit();
 }
 
-function problem({ status, message, body, retryAfter }) {
+function problem({ error: { status, message, body, retryAfter }, call }) {
+  const faults = troubleLines(state.journal?.requests.filter((request) => request.call === call) ?? []);
+  const dismiss = h("div.row", null, button("Dismiss", () => edit(state.session, { askProblem: null }), { class: "chip" }));
   const reveal = { key: "reason", onmount: (element) => element.parentElement.scrollIntoView({ block: "nearest" }) };
   if (status < 400) {
     const advice = "The run may have started and been billed. Look at the recent runs before you ask again.";
-    return callout("bad", "The outcome is unknown", h("p", reveal, message, " ", advice));
+    return callout("bad", "The outcome is unknown", h("p", reveal, message, " ", advice), faults, dismiss);
   }
   const { required_credits: required, available_credits: available } = body?.detail ?? {};
   return callout(
@@ -81,6 +100,8 @@ function problem({ status, message, body, retryAfter }) {
     required !== undefined &&
       h("p", null, `It needs ${plural(required, "credit")}, and the graph has ${number(available)}.`),
     retryAfter && h("p", null, `Try again in ${plural(retryAfter, "second")}.`),
+    faults,
     body && jsonDisclosure("Reply", body),
+    dismiss,
   );
 }

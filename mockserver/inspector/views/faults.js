@@ -1,26 +1,13 @@
 // The Faults view: inject one, and see those that are armed.
 
-import { injectFault } from "../client/actions.js";
+import { injectFault, removeFault } from "../client/actions.js";
 import { h } from "../core/dom.js";
 import { number, plural, seconds } from "../core/format.js";
 import { state, update } from "../core/state.js";
-import { badge, code, empty, field, onSubmit, select, table } from "./parts.js";
+import { badge, button, code, empty, field, onSubmit, options, select, table } from "./parts.js";
 
-const ROUTES = ["run", "stream", "status", "cancel", "resume", "audit", "credits", "operators", "any"];
-const EFFECTS = {
-  status: "Refuse with a status",
-  delay: "Answer late",
-  drop: "Cut the connection",
-  hang: "Go silent",
-  lose_reply: "Do the work, lose the reply",
-  garble: "Send broken JSON",
-  html: "Send a gateway's error page",
-  close: "Close the stream early",
-  duplicate: "Send each event twice",
-  split: "Split each frame",
-};
-const STREAM_ONLY = ["close", "duplicate", "split"];
-const COUNTING_EVENTS = ["drop", "hang", "garble", ...STREAM_ONLY];
+const STREAM_ROUTES = ["stream", "streamOperationEvents"];
+const RUN_ROUTES = ["run", "autoSelectOperator", "executeSpecificOperator"];
 
 const draft = { route: "stream", effect: "drop" };
 
@@ -29,11 +16,7 @@ export function faultsView() {
   const armed = faults.length
     ? [
         table("Armed faults", ["Route", "Effect", "Hits", "State"], faults.map(row)),
-        h(
-          "p.card-foot.muted",
-          null,
-          "The first that matches a request wins. Reset the sandbox to remove those you injected.",
-        ),
+        h("p.card-foot.muted", null, "The first that matches a request wins. Reset brings back the scenario's own."),
       ]
     : empty("No faults", "Inject one, and the next matching request from any client meets it.");
   return h(
@@ -45,20 +28,32 @@ export function faultsView() {
 }
 
 function faultForm() {
-  const isStream = draft.route === "stream";
-  const effects = Object.entries(EFFECTS).filter(([effect]) => isStream || !STREAM_ONLY.includes(effect));
-  const { effect } = draft;
+  const { routes, operations, kinds, outcomes } = state.faultKinds;
+  const isStream = STREAM_ROUTES.includes(draft.route);
+  const effects = [
+    ["status", "Refuse with a status"],
+    ["delay", "Answer late"],
+    ...kinds.filter((kind) => isStream || kind.on_any_route).map(({ name, title }) => [name, title]),
+    ...(RUN_ROUTES.includes(draft.route) ? outcomes.map(({ name, title }) => [`outcome:${name}`, title]) : []),
+  ];
+  const effect = effects.some(([name]) => name === draft.effect) ? draft.effect : "status";
+  const kind = kinds.find(({ name }) => name === effect);
   const choose = ({ target }) => {
     draft[target.name] = target.value;
-    if (draft.route !== "stream" && STREAM_ONLY.includes(draft.effect)) draft.effect = "status";
     update();
   };
+  const routeMenu = h(
+    "select",
+    { name: "route", value: draft.route, onchange: choose },
+    h("optgroup", { label: "Groups of routes" }, options(routes)),
+    h("optgroup", { label: "One route" }, options(operations)),
+  );
   const count = (label, name, props) => field(label, h("input", { name, type: "number", min: 0, ...props }));
   return h(
     "form.card.stack",
     { "aria-label": "Inject a fault", onsubmit: onSubmit((values) => injectFault(faultFrom(values))) },
     h("h2", null, "Inject a fault"),
-    field("Route", select({ name: "route", value: draft.route, onchange: choose }, ROUTES)),
+    field("Route", routeMenu),
     field("Effect", select({ name: "effect", value: effect, onchange: choose }, effects)),
     h(
       "div.pairs",
@@ -66,29 +61,42 @@ function faultForm() {
       effect === "status" && count("Status", "status", { value: 503, min: 400, max: 599, required: true }),
       effect === "status" && count("Retry-After (s)", "retry_after", { placeholder: "none" }),
       effect === "delay" && count("Delay (s)", "delay", { value: 3, step: "any", required: true }),
-      isStream && COUNTING_EVENTS.includes(effect) && count("After events", "after_events", { value: 2 }),
+      isStream && kind?.counts_events && count("After events", "after_events", { value: 2 }),
+      kind?.takes_fields && field("Fields", h("input", { name: "fields", placeholder: "all", autocomplete: "off" })),
       count("Times", "times", { value: 1, min: 1, placeholder: "always" }),
     ),
-    h("button.primary", null, "Inject"),
+    h("button.primary", { "aria-disabled": state.session.busy.has("inject") }, "Inject"),
   );
 }
 
-function faultFrom({ route, effect, ...counts }) {
+function faultFrom({ route, effect, fields, ...counts }) {
   const given = Object.entries(counts).filter(([, value]) => value !== "");
   const fault = { route, ...Object.fromEntries(given.map(([name, value]) => [name, Number(value)])) };
+  if (effect.startsWith("outcome:")) return { ...fault, outcome: effect.slice("outcome:".length) };
+  fault.fields = fields?.match(/[^\s,]+/g) ?? undefined;
   return effect === "status" || effect === "delay" ? fault : { ...fault, do: effect };
 }
 
 function row(fault) {
+  const { kinds, outcomes } = state.faultKinds;
+  const titleIn = (menu) => (wanted) => menu.find(({ name }) => name === wanted).title;
   const effect = [
     fault.delay && `Wait ${seconds(fault.delay)}`,
-    fault.do ? EFFECTS[fault.do] : fault.status && `Refuse with a ${fault.status}`,
+    fault.do && titleIn(kinds)(fault.do),
+    fault.status && (fault.do ? `with a ${fault.status}` : `Refuse with a ${fault.status}`),
+    ...(fault.outcome ?? []).map(titleIn(outcomes)),
+    fault.fields?.length && `in ${fault.fields.join(", ")}`,
+    fault.operator && `for the ${fault.operator} operator`,
+    fault.nth && `${fault.for_good || fault.times > 1 ? "from" : "on"} request ${number(fault.nth)}`,
     fault.after_events && `after ${plural(fault.after_events, "event")}`,
     fault.retry_after && `Retry-After ${fault.retry_after}`,
     fault.skip && `sparing the first ${number(fault.skip)}`,
     fault.rate && `${number(fault.rate * 100)}% of the time`,
   ];
-  const hits = number(fault.hits) + (fault.times ? ` of ${number(fault.times)}` : "");
-  const standing = fault.hits === fault.times ? badge("plain", "Spent") : badge("fault", "Armed");
-  return { cells: [code(fault.route), effect.filter(Boolean).join(", "), hits, standing] };
+  const times = fault.times ?? (fault.nth && !fault.for_good ? 1 : null);
+  const hits = number(fault.hits) + (times ? ` of ${number(times)}` : "");
+  const standing = fault.hits === times ? badge("plain", "Spent") : badge("fault", "Armed");
+  const remove = button("", () => removeFault(fault), { class: "chip remove", "aria-label": "Remove", title: "Remove" });
+  const cells = [code(fault.route), effect.filter(Boolean).join(", "), hits, h("div.row", null, standing, remove)];
+  return { key: fault.id, cells };
 }

@@ -1,17 +1,19 @@
 // The top of the page: which sandbox, its clock, and the tabs.
 
 import { advanceClock, resetSandbox } from "../client/actions.js";
-import { standingFindings } from "../client/journal.js";
+import { actingUser } from "../client/api.js";
 import { h } from "../core/dom.js";
 import { moment, number, plural } from "../core/format.js";
-import { DEFAULT_SANDBOX, VIEWS, go, linkTo } from "../core/route.js";
+import { DEFAULT_SANDBOX, VIEWS, go, linkTo, linkWith } from "../core/route.js";
 import { state } from "../core/state.js";
 import { otherTheme, switchTheme } from "../core/theme.js";
+import { connectButton } from "./connect.js";
 import { badge, button, onSubmit, options } from "./parts.js";
 
 export function header(isLocked) {
   const sandbox = !isLocked && state.sandbox;
   const hasServer = !isLocked && state.server;
+  const theme = { class: "theme", "aria-label": `Use the ${otherTheme()} theme`, title: "Theme", "data-repeats": true };
   return h(
     "header",
     null,
@@ -20,8 +22,9 @@ export function header(isLocked) {
       null,
       h("h1", null, h("img", { src: "static/favicon.svg", alt: "" }), "mockserver"),
       hasServer && h("div.sandbox-tools", null, sandboxPicker(), sandbox && resetButton()),
+      sandbox && h("div.sandbox-tools", null, userPicker(sandbox), connectButton()),
       sandbox && clock(sandbox),
-      button("◐", switchTheme, { class: "theme", "aria-label": `Use the ${otherTheme()} theme`, title: "Theme" }),
+      button("◐", switchTheme, theme),
     ),
     hasServer && h("div.tab-bar", null, tabs(), sandbox && settings(sandbox)),
   );
@@ -53,20 +56,27 @@ function sandboxPicker() {
   );
 }
 
+function userPicker({ users, user_id }) {
+  const actAs = ({ target }) => go(linkWith({ as: target.value === user_id ? null : target.value }));
+  const ids = users.map(({ id }) => id);
+  const picker = h("select.users", { value: actingUser(state)?.id, onchange: actAs }, options(ids));
+  return users.length > 0 && h("label.inline", null, h("span", null, "Act as"), picker);
+}
+
 function clock({ now }) {
-  const input = { name: "duration", value: "5s", required: true, size: 4, autocomplete: "off" };
+  const input = { name: "duration", value: "5s", size: 4, autocomplete: "off" };
   return h(
     "form.clock",
     { onsubmit: onSubmit(({ duration }) => advanceClock(duration.trim())) },
     h("time", { datetime: now, title: "The sandbox's simulated clock" }, moment(now), h("span.muted", null, " UTC")),
     h("input", { ...input, "aria-label": "Time to advance by", title: "Such as 250ms, 5s, 10m, 1h or 7d" }),
-    h("button", null, "Advance"),
+    h("button", { "data-repeats": true }, "Advance"),
   );
 }
 
 function tabs() {
   const { route, sandbox } = state;
-  const findings = standingFindings();
+  const findings = state.journal?.findings ?? [];
   const tone = findings.some(({ severity }) => severity === "error") ? "bad" : "warning";
   const counts = { runs: sandbox?.runs, traffic: sandbox?.requests, faults: sandbox?.faults.length };
   const tab = ([view, label]) =>

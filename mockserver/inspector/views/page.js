@@ -1,11 +1,14 @@
 // The whole page: the header, whatever is wrong, and the chosen view.
 
+import { actingUser } from "../client/api.js";
 import { hasToken, keepToken } from "../client/control.js";
 import { h } from "../core/dom.js";
 import { refresh } from "../core/refresh.js";
 import { DEFAULT_SANDBOX, VIEWS, linkTo } from "../core/route.js";
 import { state, update } from "../core/state.js";
 import { auditView } from "./audit.js";
+import { chosenGraph } from "./ask-form.js";
+import { connectDialog } from "./connect.js";
 import { faultsView } from "./faults.js";
 import { header } from "./header.js";
 import { button, callout, code, codeBlock, empty, field, loading, onSubmit } from "./parts.js";
@@ -25,11 +28,13 @@ export const pageTitle = () => `${VIEWS[state.route.view]} · ${state.route.sand
 
 export function page() {
   const isLocked = state.trouble?.status === 401;
+  const toasts = h("div.toasts", { role: "status" }, state.toast && toast(state.toast));
+  const isConnecting = state.isConnectOpen && state.sandbox && !isLocked;
   return [
     button("Skip to the content", () => document.querySelector("main").focus(), { class: "skip" }),
     header(isLocked),
     h("main", { tabindex: -1 }, isLocked ? tokenPrompt() : [troubleBanner(), reloadBanner(), content()]),
-    h("div.toasts", { role: "status" }, state.toast && toast(state.toast)),
+    isConnecting ? connectDialog(state.sandbox, actingUser(state), chosenGraph()?.id ?? null, toasts) : toasts,
   ];
 }
 

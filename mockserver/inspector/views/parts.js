@@ -69,5 +69,5 @@ export function table(label, columns, rows) {
     null,
     columns.map((name) => h("th", { scope: "col" }, name)),
   );
-  return h("table", { "aria-label": label }, h("thead", null, head), h("tbody", null, rows.map(row)));
+  return h("table.listing", { "aria-label": label }, h("thead", null, head), h("tbody", null, rows.map(row)));
 }

@@ -1,20 +1,24 @@
 // One request in full: its findings, what was sent, what came back, and how to send it again.
 
 import { copy } from "../client/actions.js";
-import { curlCommand, isCutShort } from "../client/curl.js";
+import { curlCommand } from "../client/curl.js";
+import { hexEscape, readable } from "../core/bytes.js";
 import { h } from "../core/dom.js";
-import { parsedOrNull, plural, prettyJson } from "../core/format.js";
+import { indented, number, parsedOrNull, plural, prettyJson } from "../core/format.js";
 import { linkTo } from "../core/route.js";
-import { state } from "../core/state.js";
 import { button, callout, code, codeBlock, disclosure, facts } from "./parts.js";
 
 export const findingTone = ({ severity }) => (severity === "error" ? "bad" : "warning");
 
 export function requestDetail(request, findings) {
-  const { operation_id: run, nearest_miss: miss, body } = request;
-  const command = curlCommand(request, state.sandbox);
-  const headers = Object.entries(request.headers).map(([name, value]) => `${name}: ${value}`);
-  const curlNote = `It carries this sandbox's own credential.${isCutShort(body) ? " Put the whole body in body.json." : ""}`;
+  const { operation_id: run, nearest_miss: miss, replay } = request;
+  const command = curlCommand(request);
+  const headers = Object.entries(request.headers).map(([name, value]) => `${name}: ${readable(value)}`);
+  const curlNote = [
+    replay.has_stand_in && "The client's own credential is kept secret. Its stand-in has the same rights.",
+    replay.is_body_masked && " A secret in the body is masked.",
+    !replay.is_whole && " Put the whole body in body.json.",
+  ];
   return h(
     "div.stack.request-detail",
     { onmount: (element) => element.parentElement.scrollIntoView({ block: "nearest" }) },
@@ -33,7 +37,7 @@ export function requestDetail(request, findings) {
         "div.stack.tight",
         null,
         h("h3", null, "Request"),
-        body ? bodyBlock(body) : h("p.muted", null, "No body."),
+        replay.body ? sentBody(replay) : h("p.muted", null, "No body."),
         disclosure(plural(headers.length, "header"), codeBlock(headers.join("\n"))),
         h(
           "div.row",
@@ -49,35 +53,39 @@ export function requestDetail(request, findings) {
 }
 
 function findingCallout(finding) {
-  const { rule, message, remedy, location, pointer, value, count } = finding;
-  // A finding keeps the place and value of the first time only.
-  const place = pointer && [
-    count > 1 ? "First seen at " : "At ",
-    code(`${location} ${pointer}`),
-    value && [": ", code(value)],
-  ];
+  const { rule, message, remedy, location, pointer, value } = finding;
+  const place = pointer && ["At ", code(`${location} ${pointer}`), value && [": ", code(value)]];
   return callout(
     findingTone(finding),
-    [`${rule}: ${message}`, count > 1 && ` (${plural(count, "time")})`],
+    `${rule}: ${message}`,
     place && h("p", null, place),
     h("p", null, remedy),
   );
 }
 
-function reply({ status, is_open, reply: text, events }) {
+function reply({ status, is_open, reply: text, is_reply_whole, events }) {
   if (events.length) {
     return events.map(({ event, data }) =>
       disclosure(code(event), codeBlock(typeof data === "string" ? data : prettyJson(data))),
     );
   }
-  if (text) return bodyBlock(text);
+  if (text) return [codeBlock(parsedOrNull(text) === null ? text : indented(text)), !is_reply_whole && cutNote()];
   return h("p.muted", null, is_open ? "Nothing yet." : status ? "No body." : "The connection ended without a reply.");
 }
 
-function bodyBlock(text) {
-  const parsed = parsedOrNull(text);
+const cutNote = () => h("p.muted.small", null, "Only the start is shown. The HAR has the rest.");
+
+function sentBody({ body, body_size, is_whole }) {
+  let hasEscapes = false;
+  const text = readable(body, (byte) => {
+    if (byte === 9) return "\t";
+    hasEscapes = true;
+    return hexEscape(byte);
+  });
+  const escapes = hasEscapes && [" ", code("\\xNN"), " stands for a byte that is invisible or not UTF-8."];
   return [
-    codeBlock(parsed === null ? text : prettyJson(parsed)),
-    isCutShort(text) && h("p.muted.small", null, "Only the start is shown. The HAR has the rest."),
+    codeBlock(text, { "aria-label": "Request body" }),
+    h("p.muted.small", null, `${number(body_size)} bytes.`, escapes),
+    !is_whole && cutNote(),
   ];
 }

@@ -1,8 +1,8 @@
 // One run: where it stands, what can be done to it, and how the inspector followed it.
 
-import { cancelRun, releaseHold, resumeRun } from "../client/actions.js";
-import { follow, followerOf } from "../client/follower.js";
-import { standingFindings } from "../client/journal.js";
+import { cancelRun, releaseHold, releaseRun, resumeRun } from "../client/actions.js";
+import { actingUser, callerOf } from "../client/api.js";
+import { follow } from "../client/follower.js";
 import { isFinal, isSettled } from "../client/runs.js";
 import { h } from "../core/dom.js";
 import { plural } from "../core/format.js";
@@ -10,9 +10,12 @@ import { linkTo } from "../core/route.js";
 import { state } from "../core/state.js";
 import { answer } from "./answer.js";
 import { creditBar } from "./credit-bar.js";
+import { draftField } from "./draft-field.js";
 import { badge, button, callout, code, field, onSubmit, revealIfStacked } from "./parts.js";
 import { findingTone } from "./request-detail.js";
+import { thread } from "./thread.js";
 import { timeline } from "./timeline.js";
+import { troubleLines } from "./trouble.js";
 
 const STATUSES = {
   pending: ["busy", "Pending"],
@@ -24,31 +27,45 @@ const STATUSES = {
 };
 const WAYS = { stream: "Following its stream", polls: "Polling its status" };
 
-export function statusBadges({ status, hold, stopped_by }) {
+export function statusBadges({ status, hold, stopped_by, is_expired }) {
   const isPartial = status === "completed" && stopped_by;
-  return [badge(...STATUSES[status]), isPartial && badge("warning", "Partial"), hold && badge("warning", "Held")];
+  return [
+    badge(...STATUSES[status]),
+    isPartial && badge("warning", "Partial"),
+    hold && badge("warning", "Held"),
+    is_expired && badge("plain", "Expired"),
+  ];
 }
 
 export function runDetail(run) {
-  const follower = followerOf(state.sandbox, run.operation_id);
+  const { session, journal } = state;
+  const follower = session.followers.get(run.operation_id);
+  const requests = journal?.requests.filter(({ runs }) => runs.includes(run.operation_id)) ?? [];
   return h(
     "div.stack.roomy",
-    { key: run.operation_id, onmount: state.route.params.run && revealIfStacked },
+    { key: `${session.life}/${run.operation_id}`, onmount: state.route.params.run && revealIfStacked },
     heading(run, follower),
-    follower?.notes.length > 0 && followerNotes(follower.notes),
-    findingsOn(run).map(findingNotice),
+    run.is_expired && expiryNotice(),
+    troubleNotice(follower?.notes ?? [], requests),
+    findingsOn(requests).map(findingNotice),
+    standstillNotice(run, follower),
     run.hold && holdNotice(run),
-    run.status === "awaiting_input" && resumeForm(run),
+    run.status === "awaiting_input" && !run.is_expired && resumeForm(run),
     creditBar(run),
     answer(run),
+    thread(run, session, actingUser(state)?.id),
     timeline(run),
   );
 }
 
+const whileBusy = (action, run) => ({ "aria-disabled": state.session.busy.has(`${action} ${run.operation_id}`) });
+
 function heading(run, follower) {
   const { operation_id: id, graph_id: graph, status } = run;
-  const canFollow = !isSettled(status) && !follower?.way;
-  const followFromHere = () => follow(state.sandbox, id, run.events.length + 1);
+  const canFollow = !isSettled(status) && !follower?.way && !run.is_expired;
+  const canCancel = !isFinal(status) && !run.is_expired;
+  const followFromHere = () => follow(callerOf(state), id, run.events.length + 1);
+  const writes = [run.writes && plural(run.writes, "write"), run.failed_writes && plural(run.failed_writes, "failed write")];
   const about = [run.operator, run.mode, run.user_id, run.rule ? `rule ${run.rule}` : "generated"];
   return h(
     "div.stack.tight",
@@ -58,45 +75,58 @@ function heading(run, follower) {
       null,
       h("span.row.run-status", { "aria-live": "polite" }, statusBadges(run)),
       h("span.muted.small.grow", null, !isFinal(status) && WAYS[follower?.way]),
-      run.writes > 0 &&
+      writes.some(Boolean) &&
         h(
           "a",
           { href: linkTo("audit", { graph, operation_id: id }) },
-          `${plural(run.writes, "write")} in the audit log`,
+          `${writes.filter(Boolean).join(" and ")} in the audit log`,
         ),
       h("a", { href: linkTo("traffic", { run: id }) }, "Its requests"),
       canFollow &&
         button("Follow", followFromHere, { title: "Open its stream. At speed instant, that moves the run." }),
-      !isFinal(status) && button("Cancel run", () => cancelRun(run), { class: "danger" }),
+      canCancel && button("Cancel run", () => cancelRun(run), { class: "danger", ...whileBusy("cancel", run) }),
     ),
     h("h2.question", null, run.message),
     h("p.muted.small", null, about.join(" · "), " · ", code(id)),
   );
 }
 
-function followerNotes(notes) {
-  const tone = notes.some((note) => note.tone === "bad") ? "bad" : "warning";
-  return callout(tone, "Trouble on the way", h("p", null, notes.map(({ text }) => text).join(" ")));
+function expiryNotice() {
+  const text = "The service keeps an operation for an hour. Its status, stream, cancel and resume routes now give 404.";
+  return callout("plain", "This run has expired", h("p", null, text));
 }
 
-function findingsOn({ operation_id: id }) {
-  const own = state.journal?.requests.filter((request) => request.operation_id === id) ?? [];
+function troubleNotice(notes, requests) {
+  const lines = [notes.length > 0 && h("p", null, notes.map(({ text }) => text).join(" ")), ...troubleLines(requests)];
+  const tone = notes.some((note) => note.tone === "bad") ? "bad" : "warning";
+  return lines.some(Boolean) && callout(tone, "Trouble on the way", lines);
+}
+
+function findingsOn(requests) {
   // Any client's run counts as abandoned for a moment, between its 202 and its stream.
-  const lasting = standingFindings().filter(({ rule }) => rule !== "abandoned-run");
-  return lasting.filter(({ exchanges }) => own.some(({ number }) => exchanges.includes(number)));
+  const lasting = requests.flatMap(({ findings }) => findings).filter(({ rule }) => rule !== "abandoned-run");
+  return [...new Map(lasting.map((finding) => [finding.rule + finding.message, finding])).values()];
 }
 
 function findingNotice(finding) {
-  const resend = "A browser posts again unasked when a connection that it kept alive is cut before the reply.";
-  const wasLost = state.journal.requests.some(({ fault, headers }) => fault === "lose_reply" && headers.origin);
-  const advice = [finding.remedy, finding.rule === "duplicate-run" && wasLost && ` ${resend}`];
-  return callout(findingTone(finding), `${finding.rule}: ${finding.message}`, h("p", null, advice));
+  return callout(findingTone(finding), `${finding.rule}: ${finding.message}`, h("p", null, finding.remedy));
 }
 
-function holdNotice({ hold }) {
+function standstillNotice({ status, hold, calls, is_expired }, follower) {
+  const { speed } = state.sandbox;
+  const isWaiting = (!isSettled(status) && !hold) || calls.some((call) => !call.is_done);
+  if (!isWaiting || is_expired) return null;
+  if (speed === "manual") return h("p.muted", null, "The clock is manual. Press Advance to move this run.");
+  const text = "At speed instant, a run moves when a client streams or polls it. Press Follow, or Advance.";
+  return speed === "instant" && !follower?.way && h("p.muted", null, text);
+}
+
+function holdNotice(run) {
   const text = h("p.grow", null, "The run stays here until the hold is released, or the run is cancelled.");
-  const release = button("Release", () => releaseHold(hold), { class: "primary" });
-  return callout("warning", ["Held at ", code(hold)], h("div.row", null, text, release));
+  const release = button("Release", () => releaseRun(run), { class: "primary", ...whileBusy("release", run) });
+  const hasCompany = state.runs.filter(({ hold }) => hold === run.hold).length > 1;
+  const releaseAll = hasCompany && button("Release all", () => releaseHold(run.hold));
+  return callout("warning", ["Held at ", code(run.hold)], h("div.row", null, text, releaseAll, release));
 }
 
 function resumeForm(run) {
@@ -104,8 +134,8 @@ function resumeForm(run) {
   const form = h(
     "form.row.bottom",
     { onsubmit: onSubmit(({ reply }) => resumeRun(run, reply)) },
-    field("Your answer", h("input", { name: "reply", autocomplete: "off" })),
-    h("button.primary", null, "Resume"),
+    field("Your answer", draftField(state.session, run.operation_id, "reply", run.events.length).input),
+    h("button.primary", whileBusy("resume", run), "Resume"),
   );
   return callout("warning", question, form);
 }

@@ -8,6 +8,7 @@ import { state } from "../core/state.js";
 import { askForm } from "./ask-form.js";
 import { empty, loading } from "./parts.js";
 import { runDetail, statusBadges } from "./run-detail.js";
+import { runRecord } from "./run-record.js";
 
 export function runsView() {
   const { sandbox, runs, route } = state;
@@ -25,15 +26,15 @@ export function runsView() {
 }
 
 function scenarioLine({ scenario, description }) {
-  const isListed = state.scenarios.some(({ name }) => name === scenario);
-  const name = h(isListed ? "a" : "span", { href: isListed && linkTo("scenarios", { scenario }) }, scenario);
+  const name = h("a", { href: linkTo("scenarios") }, scenario);
   return h("p.lead", null, h("strong", null, name), " ", description);
 }
 
 function noRun() {
-  const { route, runs, missingRunId } = state;
+  const { route, runs, record, missingRunId } = state;
+  if (record && record.operation_id === route.params.run) return runRecord(record);
   if (missingRunId && missingRunId === route.params.run) {
-    const writes = h("a", { href: linkTo("audit", { operation_id: missingRunId }) }, "Look for its writes");
+    const writes = h("a", { href: linkTo("audit", { graph: route.params.graph, operation_id: missingRunId }) }, "Look for its writes");
     return empty("This sandbox has no such run", `${missingRunId} may be from before a reset.`, writes);
   }
   if (runs.length || route.params.run) return loading();

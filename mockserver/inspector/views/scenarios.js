@@ -1,10 +1,12 @@
 // The Scenarios view: the catalogue, each file's YAML, and ways to start from one.
 
 import { makeSandbox } from "../client/actions.js";
-import { chosenScenario } from "../client/scenarios.js";
 import { h } from "../core/dom.js";
 import { DEFAULT_SANDBOX, linkTo } from "../core/route.js";
 import { state } from "../core/state.js";
+import { complain } from "../core/toast.js";
+import { connectButton } from "./connect.js";
+import { openFileForm } from "./open-file.js";
 import { code, codeBlock, disclosure, empty, field, loading, onSubmit, revealIfStacked, select } from "./parts.js";
 
 const SPEEDS = [["", "inherited"], "instant", "manual", ["1", "real time"], ["10", "10×"]];
@@ -12,12 +14,17 @@ const DIALECTS = [["", "inherited"], "reference", "service"];
 
 export function scenariosView() {
   const { route, sandbox, scenarios } = state;
-  const chosen = chosenScenario(route, sandbox, scenarios);
-  const item = ({ name, description }) => {
-    const props = { href: linkTo("scenarios", { scenario: name }), "aria-current": name === chosen?.name };
-    const link = h("a.choice", props, h("strong", null, name), h("span.muted.small.clipped", null, description));
-    return h("li", { key: name }, link);
+  const { scenario, open } = route.params;
+  const item = (key, params, isCurrent, title, description) => {
+    const props = { href: linkTo("scenarios", params), "aria-current": isCurrent };
+    const link = h("a.choice", props, h("strong", null, title), h("span.muted.small.clipped", null, description));
+    return h("li", { key }, link);
   };
+  const items = [
+    item("/own", {}, !scenario && !open, "This sandbox's scenario", sandbox.scenario),
+    item("/open", { open: "file" }, Boolean(open), "Open a file", "A saved hunt failure, or any scenario of your own"),
+    scenarios.map(({ name, description }) => item(name, { scenario: name }, name === scenario, name, description)),
+  ];
   return h(
     "div.side-layout.catalogue",
     null,
@@ -25,16 +32,43 @@ export function scenariosView() {
       "section.card.flush",
       { "aria-label": "Catalogue" },
       h("h2.card-head", null, "Catalogue"),
-      h("ul.choices", { onmount: scrollToChosen }, scenarios.map(item)),
+      h("ul.choices", { onmount: scrollToChosen }, items),
     ),
-    h(
-      "section.card",
-      { "aria-label": "Scenario" },
-      chosen
-        ? detail(chosen)
-        : empty(`There is no scenario named “${route.params.scenario}”`, "Pick one from the catalogue."),
-    ),
+    h("section.card", { "aria-label": "Scenario" }, chosenPane()),
   );
+}
+
+function chosenPane() {
+  const { route, scenarios, server } = state;
+  const { scenario, open } = route.params;
+  const takenNames = new Set([...scenarios, ...server.sandboxes].map(({ name }) => name));
+  if (open) return openFileForm(takenNames, state.session.busy.has("make"));
+  if (!scenario) return ownDetail(state.sandbox);
+  const chosen = scenarios.find(({ name }) => name === scenario);
+  return chosen ? detail(chosen) : empty(`There is no scenario named “${scenario}”`, "Pick one from the catalogue.");
+}
+
+function ownDetail({ name, scenario, description }) {
+  return h(
+    "div.stack",
+    { key: "/own" },
+    h("div.row", null, h("h2.question.grow", null, scenario), connectButton({ "aria-label": "Connect a client" })),
+    h("p", null, description),
+    yamlBlock(),
+    h("p.muted", null, "Your own client reaches this sandbox with ", keyAdvice(name)),
+    disclosure("Make a sandbox with another speed, dialect or seed", sandboxForm(scenario, name)),
+  );
+}
+
+function yamlBlock() {
+  const { scenarioText, route } = state;
+  if (!scenarioText || scenarioText.scenario !== route.params.scenario) return loading();
+  return codeBlock(highlighted(scenarioText.yaml), { class: "yaml", "aria-label": "YAML" });
+}
+
+function keyAdvice(sandbox) {
+  if (sandbox === DEFAULT_SANDBOX) return "any API key with no suffix.";
+  return ["the suffix ", code(`~${sandbox}`), " on its API key."];
 }
 
 function scrollToChosen(list) {
@@ -43,13 +77,9 @@ function scrollToChosen(list) {
 }
 
 function detail({ name, description }) {
-  const { scenarioText, server, route } = state;
+  const { server, route } = state;
   // The sandbox named "default" holds whatever is being served.
   const sandbox = name === DEFAULT_SANDBOX && server.served !== name ? `${name}~inspector` : name;
-  const key =
-    sandbox === DEFAULT_SANDBOX
-      ? "any API key with no suffix."
-      : ["the suffix ", code(`~${sandbox}`), " on its API key."];
   return h(
     "div.stack",
     { key: name, onmount: route.params.scenario && revealIfStacked },
@@ -60,10 +90,8 @@ function detail({ name, description }) {
       h("a.button.primary", { href: linkTo("runs", {}, sandbox) }, "Use this scenario"),
     ),
     h("p", null, description),
-    scenarioText?.name === name
-      ? codeBlock(highlighted(scenarioText.yaml), { class: "yaml", "aria-label": "YAML" })
-      : loading(),
-    h("p.muted", null, "Your own client reaches the same sandbox with ", key),
+    yamlBlock(),
+    h("p.muted", null, "That opens the sandbox ", code(sandbox), ", which a client reaches with ", keyAdvice(sandbox)),
     disclosure("Make a sandbox with another speed, dialect or seed", sandboxForm(name)),
   );
 }
@@ -75,21 +103,24 @@ function highlighted(yaml) {
     .map((piece, index) => (index % 2 ? h("span.key", null, piece) : piece));
 }
 
-function sandboxForm(scenario) {
-  const make = ({ name, speed, dialect, seed }) =>
-    makeSandbox(name.trim(), {
-      scenario,
+function sandboxForm(scenario, like) {
+  const make = ({ name, speed, dialect, seed }) => {
+    if (!/^\s*(-?\d+)?\s*$/.test(seed)) return complain("A seed is a whole number, such as 7.");
+    const recipe = {
+      ...(!like && { scenario }),
       ...(speed && { speed: Number(speed) || speed }),
       ...(dialect && { dialect }),
-      ...(seed && { seed: Number(seed) }),
-    });
+      ...(seed.trim() && { seed: BigInt(seed) }),
+    };
+    makeSandbox(name.trim(), recipe, like);
+  };
   return h(
     "form.filters",
     { onsubmit: onSubmit(make) },
     field("Name", h("input", { name: "name", value: `my-${scenario}`, required: true, autocomplete: "off" })),
     field("Speed", select({ name: "speed" }, SPEEDS)),
     field("Dialect", select({ name: "dialect" }, DIALECTS)),
-    field("Seed", h("input", { name: "seed", type: "number", min: 0, placeholder: "inherited" })),
-    h("button", null, "Make sandbox"),
+    field("Seed", h("input", { name: "seed", inputmode: "numeric", autocomplete: "off", placeholder: "inherited" })),
+    h("button", { "aria-disabled": state.session.busy.has("make") }, "Make sandbox"),
   );
 }

@@ -53,9 +53,11 @@ function milestone(event, run) {
 
 function callEntry(call, titleWithoutTool) {
   if (!call) return { tone: "bad", title: "A call that did not finish" };
+  const hasFailed = call.is_done && call.error;
+  const mark = hasFailed ? badge("bad", "write failed") : call.is_write && badge("busy", "write");
   return {
-    tone: call.is_done ? "step" : "busy",
-    title: [call.tool ?? titleWithoutTool, " ", call.is_write && badge("busy", "write")],
+    tone: hasFailed ? "bad" : call.is_done ? "step" : "busy",
+    title: [call.tool ?? titleWithoutTool, " ", mark],
     cost: call.is_done ? `${plural(call.credits, "credit")} · ${seconds(call.seconds)}` : "in flight",
   };
 }

@@ -1,55 +1,43 @@
 // The Traffic view: every client's requests, newest first, with findings beside those that caused them.
 
 import { downloadHar } from "../client/actions.js";
-import { standingFindings } from "../client/journal.js";
+import { USUAL_REQUESTS } from "../client/journal.js";
 import { h } from "../core/dom.js";
 import { number, plural, timeOfDay } from "../core/format.js";
 import { linkTo, linkWith } from "../core/route.js";
 import { state } from "../core/state.js";
-import { badge, button, callout, code, empty, facts, loading } from "./parts.js";
+import { connectButton } from "./connect.js";
+import { badge, button, callout, code, empty, loading } from "./parts.js";
 import { findingTone, requestDetail } from "./request-detail.js";
 
 const MOST_OTHER_SANDBOXES = 8;
 
 export function trafficView() {
-  const { journal, sandbox, route } = state;
-  if (!journal?.hasBodies) return loading();
-  const { run, only, request: chosen } = route.params;
-  const findings = standingFindings();
-  const findingsOf = (request) => findings.filter(({ exchanges }) => exchanges.includes(request.number));
-  const shown = journal.requests
-    .filter((request) => (!run || request.operation_id === run) && (!only || findingsOf(request).length))
-    .reverse();
-  const outOfSight = findings.filter(
-    (finding) => !finding.exchanges.some((number) => number >= journal.requests[0]?.number),
-  );
-  const isChosenGone = chosen && !journal.requests.some((request) => String(request.number) === chosen);
+  const { journal, route } = state;
+  if (journal?.route.view !== "traffic") return loading();
+  const { requests, findings, matched, dropped } = journal;
+  const { request: chosen } = journal.route.params;
+  const outOfSight = findings.filter((finding) => finding.exchanges.every((number) => number <= dropped));
+  const showMore = h("a", { href: linkWith({ last: requests.length + USUAL_REQUESTS }) }, "Show older ones");
   return h(
     "div.stack",
     null,
-    isChosenGone &&
+    chosen &&
+      chosen === route.params.request &&
+      !journal.detail &&
       callout(
         "warning",
-        `Request ${chosen} is not among the latest`,
-        h("p", null, "It is too old to list, or from before a reset."),
+        `The journal has no request ${chosen}`,
+        h("p", null, "It is too old to be kept, or from before a reset."),
       ),
     h(
       "section.card.flush",
       { "aria-label": "Requests" },
       toolbar(findings),
-      shown.length
-        ? h(
-            "ol.requests",
-            null,
-            shown.map((request) => row(request, findingsOf(request))),
-          )
-        : nothingToShow(),
-      sandbox.requests > journal.requests.length &&
-        h(
-          "p.card-foot.muted",
-          null,
-          `The latest ${number(journal.requests.length)} of ${number(sandbox.requests)} requests are listed. Download the HAR for more.`,
-        ),
+      requests.length ? h("ol.requests", null, requests.map(row).reverse()) : nothingToShow(),
+      matched > requests.length &&
+        h("p.card-foot.muted", null, `${number(requests.length)} of ${number(matched)} requests are listed. `, showMore),
+      dropped > 0 && h("p.card-foot.muted", null, `The journal has dropped its oldest ${plural(dropped, "request")}.`),
     ),
     outOfSight.map(olderFinding),
     otherSandboxes(),
@@ -66,12 +54,15 @@ function toolbar(findings) {
     filter("All", linkTo("traffic"), !run && !only),
     filter("With findings", linkTo("traffic", { only: "findings" }), Boolean(only)),
     run && filter("Of one run", linkTo("traffic", { run }), true),
-    h("span.grow", null, state.sandbox.requests > 0 && !findings.length && badge("good", "No findings")),
+    h("span.grow", null, state.journal.checked > 0 && !findings.length && badge("good", "No findings")),
+    state.journal.unchecked > 0 && h("span.muted.small", null, `${plural(state.journal.unchecked, "request")} not checked`),
     button("Download HAR", downloadHar),
   );
 }
 
-function row(request, findings) {
+function row(request) {
+  const { findings } = request;
+  const { detail } = state.journal;
   const isOpen = String(request.number) === state.route.params.request;
   const summary = h(
     "a.request",
@@ -85,11 +76,12 @@ function row(request, findings) {
       null,
       request.is_open && request.status && badge("busy", "open"),
       request.fault && badge("fault", `fault: ${request.fault}`),
+      request.resend_of && badge("fault", `browser's resend of ${request.resend_of}`),
       findings.map((finding) => badge(findingTone(finding), finding.rule)),
     ),
     !isOpen && findings.map((finding) => h("span.finding-line", { class: findingTone(finding) }, finding.message)),
   );
-  return h("li", { key: request.number }, summary, isOpen && requestDetail(request, findings));
+  return h("li", { key: request.number }, summary, isOpen && detail?.number === request.number && requestDetail(detail, findings));
 }
 
 function statusBadge({ status, is_open }) {
@@ -100,15 +92,8 @@ function statusBadge({ status, is_open }) {
 function nothingToShow() {
   const { sandbox } = state;
   if (sandbox.requests) return empty("No request matches", h("a", { href: linkTo("traffic") }, "Show all requests"));
-  const access = facts({
-    URL: code(location.origin),
-    "API key": code(sandbox.api_key ?? "none"),
-    Graph: code(sandbox.graph_id ?? "none"),
-  });
-  return [
-    empty("No requests yet", "Point any client here, and its requests show as they arrive."),
-    h("div.card-foot", null, access),
-  ];
+  const connect = connectButton({ "aria-label": "Connect a client" });
+  return empty("No requests yet", "Point any client here, and its requests show as they arrive.", connect);
 }
 
 function olderFinding(finding) {

@@ -1,0 +1,57 @@
+// What the control API sends, as far as the typed files read it. mockserver/control/ writes these.
+
+export interface User {
+  id: string;
+  name: string | null;
+  api_key: string | null;
+  token: string | null;
+  roles: Record<string, string>;
+}
+
+export interface Sandbox {
+  name: string;
+  life: string;
+  dialect: string;
+  speed: string | number;
+  graph_id: string | null;
+  user_id: string | null;
+  users: User[];
+}
+
+export interface Turn {
+  operation_id: string;
+  question: string;
+  answer: string | null;
+  status: string;
+}
+
+export interface Run {
+  operation_id: string;
+  status: string;
+  graph_id: string;
+  user_id: string;
+  thread_id: string | null;
+  thread: Turn[];
+}
+
+export interface RunRecord extends Turn {
+  graph_id: string;
+  user_id: string;
+  operator_type: string;
+  mode: string;
+  error: string | null;
+  credits_consumed: number;
+  tools_called: string[];
+  started_at: string;
+}
+
+export interface RequestRow {
+  number: number;
+  method: string;
+  url: string;
+  status: number | null;
+  is_open: boolean;
+  fault: string | null;
+  operation_id: string | null;
+  resend_of: number | null;
+}

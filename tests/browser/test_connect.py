@@ -1,0 +1,67 @@
+"""Connecting a client, and acting as another user."""
+
+import sys
+
+from playwright.sync_api import expect
+
+from mockserver import MockServer
+from tests.browser.inspector import run_program
+from tests.support import LEDGER
+
+
+def test_a_new_sandbox_tells_how_to_reach_it_also_after_a_request(inspector):
+    seed = 2**53 + 1
+    with MockServer() as mock:
+        inspector.open(mock.url, "scenarios", scenario="credit-ceiling")
+        inspector.text("Make a sandbox with another").click()
+        inspector.fill(name="mine", dialect="service", seed=seed)
+        inspector.button("Make sandbox").click()
+        expect(inspector.text(f"service dialect · seed {seed}")).to_be_visible()
+        assert {each["name"]: each["seed"] for each in mock.sandboxes()}["mine"] == seed
+        inspector.ask()
+        expect(inspector.status).to_contain_text("Completed")
+        inspector.show("Scenarios")
+        expect(inspector.text("reaches this sandbox with the suffix ~mine")).to_be_visible()
+        inspector.button("Connect").click()
+        shown = inspector.page.get_by_role("dialog").locator("dd code")
+        expect(shown).to_have_text([mock.url, "rfs_mock_admin~mine", "mock-admin~mine", LEDGER])
+        assert inspector.copied("Copy the API key") == "rfs_mock_admin~mine"
+        inspector.button("Close").click()
+        expect(inspector.button("Connect")).to_be_focused()
+        inspector.leave()
+
+
+def test_every_snippet_runs_as_the_acting_user(inspect, inspector, need_program):
+    bash, node, _ = need_program("bash"), need_program("node"), need_program("curl")
+    api = inspect()
+    inspector.pick("Act as", "user_member")
+    inspector.button("Connect").click()
+
+    def snippet(language):
+        inspector.button(language).click()
+        return inspector.copied("Copy snippet")
+
+    assert "14 months" in run_program(bash, "-c", snippet("curl"))
+    assert "14 months" in run_program(sys.executable, "-c", snippet("Python"))
+    assert "14 months" in run_program(node, "--input-type=module", "-e", snippet("TypeScript"))
+    assert [run["user_id"] for run in api.mock.runs()] == ["user_member"] * 3
+    variables = run_program(bash, "-c", f"{snippet('.env')}\necho $ROBOSYSTEMS_API_URL $ROBOSYSTEMS_API_KEY")
+    assert variables.split() == [api.url, api.mock.credential("rfs_mock_member")]
+
+
+def test_acting_as_another_user_shows_that_users_refusals(inspect, inspector):
+    api = inspect("stuck-run")
+    inspector.allow_network_message("status of 403", "/v1/")
+    api.start("The admin's")
+    inspector.pick("Act as", "user_viewer")
+    inspector.button("Cancel run").click()
+    expect(inspector.toast).to_contain_text("(403). Access denied to operation. A run obeys only the user who started")
+    inspector.show("Audit log")
+    inspector.page.reload()
+    expect(inspector.alert).to_contain_text("Admin access to the graph is required")
+    inspector.pick("Act as", "user_admin")
+    expect(inspector.rows).to_have_count(25)
+    inspector.pick("Act as", "user_outsider")
+    inspector.show("Runs")
+    inspector.ask()
+    expect(inspector.alert).to_contain_text("Refused with a 403")

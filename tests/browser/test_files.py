@@ -1,0 +1,71 @@
+"""Scenario files: the one that is served, and one that is opened in the page."""
+
+from playwright.sync_api import expect
+
+from mockserver import MockServer
+from tests.support import CREDITS
+
+FAILURE = "description: The run is refused.\nfaults:\n  - {route: run, times: 1, status: 503}\n"
+
+
+def test_a_file_named_like_a_built_in_shows_its_own_yaml(inspector, tmp_path):
+    (tmp_path / "dev.yaml").write_text("description: Mine alone.\n")
+    with MockServer(tmp_path / "dev.yaml") as mock:
+        inspector.open(mock.url)
+        inspector.link("dev").click()
+        expect(inspector.page.get_by_label("YAML")).to_have_text("description: Mine alone.")
+        inspector.leave()
+
+
+def test_a_bad_save_leaves_the_file_in_view_and_its_keys_working(spawn, inspector, tmp_path):
+    file = tmp_path / "scenario.yaml"
+    file.write_text("runs: [{steps: [{tool: a, takes: 3s}], answer: {content: b}}]\n")
+    served = spawn("serve", file, "--watch")
+    inspector.open(served.url, "scenarios", scenario="scenario")
+    expect(inspector.page.get_by_label("YAML")).to_contain_text("takes: 3s")
+    file.write_text(file.read_text().replace("3s", "3 sec"))
+    expect(inspector.alert).to_contain_text("The scenario was not reloaded")
+    expect(inspector.page.get_by_label("YAML")).to_contain_text("takes: 3 sec")
+    assert served.http.get(CREDITS, headers={"X-API-Key": "rfs_mock_admin~scenario~t2"}).status_code == 200
+
+
+def test_a_saved_failure_is_picked_or_pasted(inspector, tmp_path):
+    file = tmp_path / "crash on 503.yaml"
+    file.write_bytes(FAILURE.replace("\n", "\r\n").encode("utf-16"))
+    inspector.allow_network_message("status of 503", "/operator")
+    inspector.allow_network_message("status of 422", "/sandboxes")
+    picker = inspector.page.get_by_role("combobox", name="Sandbox")
+    with MockServer() as mock:
+        inspector.open(mock.url, "scenarios")
+        inspector.link("Open a file").click()
+        inspector.field("file").set_input_files(file)
+        expect(picker).to_have_value("crash-on-503")
+        inspector.ask()
+        expect(inspector.alert).to_contain_text("Refused with a 503")
+        inspector.show("Scenarios")
+        expect(inspector.page.get_by_label("YAML")).to_have_text(FAILURE)
+
+        inspector.link("Open a file").click()
+        inspector.fill(yaml=FAILURE.replace("times", "tims"))
+        inspector.button("Open").click()
+        expect(inspector.toast).to_contain_text("pasted.yaml:3: faults[0].tims")
+        inspector.fill(yaml=f"use: ['{file}']")
+        inspector.button("Open").click()
+        expect(inspector.toast).to_contain_text("--scenarios DIR")
+        inspector.fill(yaml=FAILURE)
+        inspector.button("Open").click()
+        expect(picker).to_have_value("pasted")
+        inspector.leave()
+
+
+def test_demo_opens_the_browser_on_a_saved_failure(spawn, inspector, tmp_path):
+    (tmp_path / "failure.yaml").write_text(FAILURE)
+    browser = tmp_path / "browser"
+    browser.write_text('#!/bin/sh\necho "opened $1"\n')
+    browser.chmod(0o755)
+    served = spawn("demo", "failure.yaml", "--quiet", env={"BROWSER": str(browser)})
+    inspector.page.goto(served.read_until("opened").split()[1])
+    expect(inspector.text("The run is refused.")).to_be_visible()
+    inspector.show("Faults")
+    expect(inspector.rows).to_contain_text(["503"])
+    inspector.leave()

@@ -1,0 +1,111 @@
+"""The page says of a run what is so."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import script
+
+READ = {"tool": "read-graph-cypher", "takes": "2s", "credits": 10}
+
+
+def test_an_expired_run_is_marked_and_offers_nothing(inspect, inspector):
+    api = inspect(script({"ask": "Sure?"}), speed="manual")
+    api.cancel(api.start("Over"))
+    api.start("Waiting")
+    api.mock.advance("1m")
+    expect(inspector.button("Resume")).to_be_visible()
+    inspector.fill(duration="1h")
+    inspector.button("Advance").click()
+    expect(inspector.recent).to_contain_text(["Expired", "Expired"])
+    expect(inspector.run).to_contain_text("This run has expired")
+    expect(inspector.run.get_by_role("button")).to_have_count(0)
+
+
+def test_a_cut_connection_and_the_browsers_resend_are_told(inspect, inspector):
+    api = inspect()
+    inspector.ask("The first")
+    expect(inspector.status).to_have_text("Completed")
+    inspector.show("Faults")
+    inspector.fill(route="run", effect="drop")
+    inspector.button("Inject").click()
+    expect(inspector.rows).to_have_count(1)
+    inspector.show("Runs")
+    inspector.ask("The second")
+    expect(inspector.run).to_contain_text("Request 3 (POST …/operator) met the fault drop and got no reply.")
+    expect(inspector.run).to_contain_text("Request 4 is the browser's own resend of request 3")
+    inspector.link("Its requests").click()
+    expect(inspector.requests).to_contain_text(["/stream", "browser's resend of 3", "fault: drop"])
+    assert len(api.mock.runs()) == 2
+
+
+def test_a_write_that_failed_is_not_counted_as_landed(inspect, inspector):
+    inspect(script({"write": "create-agent", "error": "CONFLICT"}, {"fail": "boom"}))
+    inspector.ask()
+    expect(inspector.alert).to_contain_text("The write create-agent failed with CONFLICT.")
+    expect(inspector.run).not_to_contain_text("none is undone")
+    expect(inspector.steps.nth(1)).to_have_text("create-agent write failed")
+    inspector.link("1 failed write in the audit log").click()
+    expect(inspector.rows).to_contain_text(["CONFLICT"])
+
+
+@pytest.mark.usefixtures("own_tab")
+def test_a_sync_call_waits_by_the_sandboxs_clock(inspect, inspector):
+    inspector.page.clock.install()
+    inspect("slow-run", speed="manual")
+    inspector.ask(reply="sync")
+    expect(inspector.run).to_contain_text("The clock is manual. Press Advance to move this run.")
+    inspector.page.clock.fast_forward(61_000)
+    inspector.fill(duration="51s")
+    inspector.button("Advance").click()
+    expect(inspector.run).to_contain_text("Following its stream")
+    expect(inspector.alert).to_have_count(0)
+
+
+def test_a_cancel_says_what_was_billed(inspect, inspector):
+    api = inspect(script(READ, queued="1s"), speed="manual")
+    inspector.ask("Still in the queue")
+    inspector.button("Cancel run").click()
+    expect(inspector.run).to_contain_text("No model call was made, so nothing was billed.")
+    expect(inspector.run).not_to_contain_text("Waiting in the queue")
+    inspector.ask("In mid-call")
+    expect(inspector.status).to_have_text("Pending")
+    api.mock.advance("2s")
+    inspector.button("Cancel run").click()
+    expect(inspector.run).to_contain_text("A model call is still in flight, and is billed when it ends.")
+    inspector.button("Advance").click()
+    expect(inspector.run).to_contain_text("The 1 model call that had begun cost 10 credits.")
+
+
+def test_an_answer_is_markdown_without_html_or_unsafe_links(inspect, inspector):
+    content = (
+        "# Costs\n\n| Account | Amount |\n|---|--:|\n| **Rent** | $36,000 |\n\n3. `one`\n4. two\n\n"
+        "[safe](https://example.com/a) [bad](javascript:alert(1)) [data](data:text/html,x) [near](/v1/graphs)\n"
+        "![chart](https://example.com/c.png) <b onclick=x>raw</b>\n\n```\n<i>code</i>\n```"
+    )
+    inspect(script(answer={"content": content}))
+    inspector.ask()
+    answer = inspector.run.locator(".answer")
+    expect(answer.get_by_role("heading")).to_have_text("Costs")
+    expect(answer.locator("td strong")).to_have_text("Rent")
+    expect(answer.get_by_role("cell", name="$36,000")).to_have_css("text-align", "right")
+    expect(answer.locator("ol[start='3'] > li")).to_have_text(["one", "two"])
+    expect(answer.get_by_role("link")).to_have_text(["safe", "chart"])
+    expect(answer).to_contain_text("[bad](javascript:alert(1))")
+    expect(answer).to_contain_text("<b onclick=x>raw</b>")
+    expect(answer.locator("img, b, i")).to_have_count(0)
+
+
+def test_a_follow_up_joins_the_thread(inspect, inspector):
+    api = inspect()
+    inspector.button("Runway").click()
+    inspector.button("Ask").click()
+    inspector.run.get_by_label("Follow-up question").fill("And our largest expenses?")
+    inspector.button("Follow up").click()
+    expect(inspector.run.locator(".answer")).to_contain_text("Payroll")
+    turns = inspector.run.get_by_role("list", name="Thread").get_by_role("listitem")
+    expect(turns).to_contain_text(["14 months of runway", "And our largest expenses?"])
+    inspector.ask("Something else")
+    expect(inspector.run.get_by_role("heading", level=2)).to_have_text("Something else")
+    expect(turns).to_have_count(0)
+    first, second, third = (request.json["thread_id"] for request in api.mock.requests("autoSelectOperator"))
+    assert first == second != third
