@@ -194,6 +194,14 @@ def test_preflight(server):
     assert preflight("x-custom").status_code == 400
 
 
+def test_a_public_page_may_call_the_api_on_a_private_network_but_not_the_control_api(api):
+    asked = {"Origin": "https://app.example", "Access-Control-Request-Method": "POST"}
+    asked["Access-Control-Request-Private-Network"] = "true"
+    replies = [api.http.options(path, headers=asked) for path in (RUN, "/_mock/sandboxes/default/reset")]
+    seen = [(reply.status_code, reply.headers.get("access-control-allow-private-network")) for reply in replies]
+    assert seen == [(200, "true"), (403, None)]
+
+
 def test_refusals_and_streams_carry_cors_headers(open_api, dialect):
     api = open_api({"faults": [{"route": "credits", "status": 429}]}, dialect=dialect)
     api.http.headers["Origin"] = ORIGIN

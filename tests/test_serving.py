@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from mockserver import MockServer
+from mockserver import MockServer, limits
 from tests.support import AUDIT, CREDITS, RUN, Api, cli, events_of, http_client, raw_connection, read_to_end, script
 
 
@@ -121,19 +121,19 @@ def test_leaving_mockserver_stops_it_whatever_is_open(caplog):
 
 def test_clients_that_go_away_leave_no_task():
     with MockServer() as mock:
-        tasks = mock._server.listener.server_state.tasks
+        tasks = mock._server.listener.site.handlers
 
         async def still_running():
             return (await asyncio.wait(tasks, timeout=20))[1] if tasks else set()
 
         with busy_clients(mock.url):
             assert len(tasks) >= 2
-        assert mock._server.call(still_running()) == set()
+        assert asyncio.run_coroutine_threadsafe(still_running(), mock._server.listener.loop).result() == set()
 
 
-def test_an_idle_connection_is_closed_after_its_reply():
+def test_an_idle_connection_is_closed_after_its_reply(monkeypatch):
     with MockServer() as mock:
-        mock._server.listener.config.timeout_keep_alive = 0
+        monkeypatch.setattr(limits, "IDLE_SECONDS", 0)
         with raw_connection(mock.url) as connection:
             connection.sendall(b"GET /v1/status HTTP/1.1\r\n\r\n")
             assert read_to_end(connection).startswith(b"HTTP/1.1 200")

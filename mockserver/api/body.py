@@ -1,9 +1,9 @@
-"""Reads request bodies, within the limits."""
+"""Reads request bodies, and limits the memory that requests hold until they are answered."""
 
 import asyncio
 from contextlib import suppress
 
-from starlette.types import Receive
+from starlette.types import Receive, Scope
 
 from mockserver import limits
 from mockserver.api.writer import ResponseWriter
@@ -11,16 +11,21 @@ from mockserver.contract.reply import Reply
 from mockserver.simulation.refusal import Refusal
 
 _LINGER_SECONDS = 1
+# A request that holds less than this is always let in, so that large ones can't shut out ordinary traffic.
+_SMALL_BYTES = 16 * 1024
+# Rough bytes of memory for each character that was sent, and for each container and item of parsed JSON.
+_CHARACTER_WEIGHT, _CONTAINER_WEIGHT, _ITEM_WEIGHT = 3, 100, 50
 
 
 class BodyReader:
-    """Reads the bodies of one server's requests, and counts the bytes that unfinished uploads hold."""
+    """Reads the bodies of one server's requests, and counts the bytes that uploads and unanswered requests hold."""
 
     def __init__(self) -> None:
-        self._held = 0
+        self._uploading = 0
+        self._waiting = 0
 
     async def read(self, headers: dict[str, str], receive: Receive) -> bytes | None:
-        """None if the client left first."""
+        """The whole body, or None if the client left first. Raises Refusal past a limit."""
         if int(headers.get("content-length", 0)) > limits.BODY_BYTES:
             raise _too_large()
         parts: list[bytes] = []
@@ -29,17 +34,40 @@ class BodyReader:
             while (message := await receive())["type"] == "http.request":
                 parts.append(message.get("body", b""))
                 size += len(parts[-1])
-                self._held += len(parts[-1])
+                self._uploading += len(parts[-1])
                 if size > limits.BODY_BYTES:
                     raise _too_large()
                 if not message.get("more_body"):
                     return b"".join(parts)
-                if self._held > limits.UPLOAD_BYTES:
+                if self._uploading > limits.UPLOAD_BYTES:
                     advice = f"Unfinished uploads fill {limits.UPLOAD_BYTES // limits.MIB} MiB. Send fewer at once."
                     raise Refusal(503, advice, {"X-Mock-Error": advice})
         finally:
-            self._held -= size
+            self._uploading -= size
         return None
+
+    def hold(self, scope: Scope, body: bytes) -> int:
+        """Count a request against the limit on unanswered ones, or raise Refusal. Pass the result to `release`."""
+        size = _estimated_bytes(scope, body)
+        if size < _SMALL_BYTES:
+            return 0
+        if self._waiting and self._waiting + size > limits.WAITING_BYTES:
+            advice = f"Unanswered requests fill {limits.WAITING_BYTES // limits.MIB} MiB. Let some end, or close them."
+            raise Refusal(503, advice, {"X-Mock-Error": advice})
+        self._waiting += size
+        return size
+
+    def release(self, size: int) -> None:
+        self._waiting -= size
+
+
+def _estimated_bytes(scope: Scope, body: bytes) -> int:
+    """What a request holds once it is parsed, which for JSON can be 25 times its length."""
+    characters = len(body) + len(scope["path"]) + len(scope["query_string"])
+    for name, value in scope["headers"]:
+        characters += len(name) + len(value)
+    containers, items = body.count(b"{") + body.count(b"["), body.count(b",") + len(scope["headers"])
+    return _CHARACTER_WEIGHT * characters + _CONTAINER_WEIGHT * containers + _ITEM_WEIGHT * items
 
 
 def _too_large() -> Refusal:

@@ -14,6 +14,7 @@ _RATE_HEADERS = (
 
 
 def cors_headers(origin: str, dialect: Dialect) -> RawHeaders:
+    """The headers that let a page on `origin` read a reply."""
     return [
         (b"access-control-allow-origin", origin.encode("latin-1")),
         (b"access-control-allow-credentials", b"true"),
@@ -28,6 +29,7 @@ def is_preflight(exchange: Exchange) -> bool:
 
 
 def preflight_reply(exchange: Exchange) -> Reply:
+    """The answer to a browser's question whether it may send a request. A refusal is noted in the exchange."""
     # Imported here, as only browsers need it.
     from starlette.datastructures import Headers
     from starlette.middleware.cors import CORSMiddleware
@@ -41,7 +43,12 @@ def preflight_reply(exchange: Exchange) -> Reply:
         allow_credentials=True,
         max_age=3600,
     )
-    response = policy.preflight_response(Headers(exchange.headers))
+    # Chrome asks this before a public page may call localhost. Only newer versions of Starlette can allow it.
+    headers = dict(exchange.headers)
+    asks_for_private_network = headers.pop("access-control-request-private-network", None) is not None
+    response = policy.preflight_response(Headers(headers))
+    if asks_for_private_network:
+        response.headers["Access-Control-Allow-Private-Network"] = "true"
     if response.status_code != 200:
         asked = exchange.headers.get("access-control-request-headers", "")
         exchange.note = f"{bytes(response.body).decode()}; the page asked for: {asked}"

@@ -2,24 +2,28 @@
 
 import gc
 import shlex
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mockserver.cli import options
+from mockserver.cli import options, variables
 from mockserver.cli.output import Console, write_file
-from mockserver.text import printable
+from mockserver.files import signals_held
+from mockserver.text import plural, printable
 
 if TYPE_CHECKING:
+    from mockserver.sandboxes.registry import Sandboxes
     from mockserver.sandboxes.sandbox import Sandbox
     from mockserver.scenario.model import Speed
     from mockserver.server.sockets import Address
 
 _serve_options = options.together(
-    click.argument("scenario", default="default", envvar="MOCKSERVER_SCENARIO"),
+    click.argument("scenario", default="default", cls=variables.Argument, envvar="MOCKSERVER_SCENARIO"),
     options.address_options,
+    options.tls_options,
     options.simulation_options,
     options.dialect_option("Follow the published reference (the default), or the service's source."),
     options.quiet_option,
@@ -48,6 +52,8 @@ def _serve(
     scenario: str,
     host: str,
     port: int,
+    tls_cert: Path | None,
+    tls_key: Path | None,
     seed: int | None,
     speed: "Speed | None",
     lenient: bool,
@@ -61,6 +67,7 @@ def _serve(
 ) -> None:
     # Starting makes many objects and no garbage, so collecting would only slow it, now and in every later pass.
     gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     from mockserver.app import build_app
     from mockserver.control.guard import Guard
     from mockserver.sandboxes.archive import Archive
@@ -72,7 +79,7 @@ def _serve(
 
     with options.starting():
         sandboxes = Sandboxes(scenario, Overrides(seed, speed, dialect), lenient=lenient, folder=folder)
-        address = listen(host, port)
+        address = listen(host, port, tls_cert, tls_key)
     sandboxes.archive = Archive() if har else None
     console = Console()
     observer = None
@@ -89,7 +96,7 @@ def _serve(
     def announce() -> None:
         console.print(f"mockserver listening on {address.url}")
         if not quiet:
-            console.print(_welcome(address, sandboxes.by_name[DEFAULT], has_token=bool(control_token)))
+            console.print(_welcome(address, sandboxes.by_name[DEFAULT], tls_cert, has_token=bool(control_token)))
         if opens_browser:
             _open_browser(f"{_friendly_url(address)}/_mock/")
         gc.freeze()
@@ -98,14 +105,35 @@ def _serve(
         gc.enable()
 
     listener.on_start = announce
-    listener.run_until_stopped()
-    console.close()
-    if har:
-        import orjson
+    # The first signal stops the listener. Any more are dropped, so that they can't cost the file.
+    with signals_held() as held:
+        listener.run_until_stopped()
+        console.close()
+        try:
+            if har:
+                _save_traffic(sandboxes, har)
+        finally:
+            held.clear()
 
-        from mockserver.control.commands import Commands
 
-        write_file(har, orjson.dumps(Commands(sandboxes).har_of_all()))
+def _save_traffic(sandboxes: "Sandboxes", file: Path) -> None:
+    import orjson
+
+    from mockserver.control.commands import Commands
+
+    har = Commands(sandboxes).har_of_all()
+    kept, dropped = len(har["log"]["entries"]), har["log"].get("_dropped", 0)
+    if not (kept or dropped) and file.is_file() and file.stat().st_size:
+        _warn(f"No request came, so the earlier {file} was left as it is.")
+        return
+    write_file(file, orjson.dumps(har))
+    if dropped:
+        _warn(f"{file} is incomplete: the journals kept {kept:,} of {plural(kept + dropped, 'request')}.")
+
+
+def _warn(text: str) -> None:
+    with suppress(OSError):  # after SIGHUP there may be no terminal
+        click.echo(printable(text), err=True)
 
 
 def _open_browser(url: str) -> None:
@@ -121,7 +149,7 @@ def _friendly_url(address: "Address") -> str:
     return address.url.replace("//127.0.0.1:", "//localhost:")
 
 
-def _welcome(address: "Address", sandbox: "Sandbox", has_token: bool) -> str:
+def _welcome(address: "Address", sandbox: "Sandbox", tls_cert: Path | None, has_token: bool) -> str:
     url, scenario, access = _friendly_url(address), sandbox.scenario, sandbox.access()
     speed = scenario.speed if isinstance(scenario.speed, str) else f"{scenario.speed:g}"
     is_off = address.is_exposed and not has_token
@@ -141,5 +169,6 @@ def _welcome(address: "Address", sandbox: "Sandbox", has_token: bool) -> str:
             "-d",
             '{"message": "What was the revenue of Apple in Q4 2023?"}',
         ]
-        lines += [f"  {shlex.join(curl)}", ""]
+        curl += ["--cacert", str(tls_cert.resolve())] if tls_cert else []
+        lines += [f"  {printable(shlex.join(curl))}", ""]
     return "\n".join(lines)

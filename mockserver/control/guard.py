@@ -37,7 +37,7 @@ class Guard:
             return
         if self.token:
             sent = headers.get("authorization", "").encode("latin-1")
-            if not hmac.compare_digest(sent, f"Bearer {self.token}".encode()):
+            if not hmac.compare_digest(sent, f"Bearer {self.token}".encode(errors="surrogateescape")):
                 raise ControlError(401, "Send the server's --control-token as Authorization: Bearer TOKEN.")
         elif is_exposed:
             raise ControlError(403, "Beyond loopback the control API is off. Start the server with --control-token.")

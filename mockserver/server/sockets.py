@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
 BACKLOG = 4096
+FilePath = str | os.PathLike[str]
 
 
 class StartError(OSError):
@@ -31,9 +32,7 @@ class Address:
     tls: "SSLContext | None" = None
 
 
-def listen(
-    host: str, port: int, tls_cert: str | os.PathLike[str] | None = None, tls_key: str | os.PathLike[str] | None = None
-) -> Address:
+def listen(host: str, port: int, tls_cert: FilePath | None = None, tls_key: FilePath | None = None) -> Address:
     """Bind to a host and port, for HTTPS if a certificate is given. Raises StartError with a remedy."""
     tls = None
     if tls_cert or tls_key:
