@@ -88,10 +88,6 @@ def test_the_table_of_failures_is_the_catalogue():
     assert documented == [each for each in Loader().catalogue() if each["drill"]]
 
 
-def test_every_rule_and_limit_is_documented():
-
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from mockserver.api import stream
+from mockserver.api.routes import stream
 from tests.support import APPLE, AUDIT, CREDITS, events_of, names, script
 
 HELD = script({"tool": "t", "credits": 5}, {"hold": "review"}, {"tool": "t"})

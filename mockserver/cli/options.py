@@ -121,6 +121,13 @@ simulation_options = together(
     folder_option,
 )
 ignore_option = option("--ignore", multiple=True, callback=_rules, metavar="RULE", help="Switch a rule off.")
+enable_option = option(
+    "--enable",
+    multiple=True,
+    callback=_rules,
+    metavar="RULE",
+    help="Switch on a rule that only some clients must keep.",
+)
 report_options = together(
     option(
         "--format", "form", type=click.Choice(["text", "json", "junit"]), default="text", help="The report's format."

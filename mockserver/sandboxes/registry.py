@@ -99,6 +99,15 @@ class Sandboxes:
         with self.lock:
             return self._install(made)
 
+    def restart(self, spec: SandboxSpec) -> Sandbox:
+        """Forget every sandbox and all traffic, and make the default one from `spec`, over the served scenario."""
+        made = self._make(DEFAULT, spec)
+        with self.lock:
+            while self.by_name:
+                self._retire(self.by_name.popitem()[1])
+            self.archive = Archive()
+            return self._install(made)
+
     def reset(self, name: str) -> Sandbox:
         earlier = self.open(name)
         fresh = self._new(name, earlier.spec, earlier.scenario)
