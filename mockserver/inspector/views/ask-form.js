@@ -61,12 +61,10 @@ export function askForm() {
       field("Reply", select(bound("reply"), ["async", "sync"])),
       field("Max credits", h("input", { ...bound("ceiling"), ...ceiling })),
       field("Thread", select(bound("threading"), ["new", ["", "none"]])),
+      graph && field("Graph", select({ ...bound("graph"), value: graph.id }, graphChoices(sandbox))),
     ),
     graph
-      ? field(
-          `Graph · ${role} · ${plural(graph.balance, "credit")} left`,
-          select({ ...bound("graph"), value: graph.id }, graphChoices(sandbox)),
-        )
+      ? h("p.muted.small", null, `${role} · ${plural(graph.balance, "credit")} left`)
       : callout("warning", "This scenario has no graph to ask"),
     h(
       "div.row",

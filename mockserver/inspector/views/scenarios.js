@@ -67,7 +67,7 @@ function yamlBlock() {
 }
 
 function keyAdvice(sandbox) {
-  if (sandbox === DEFAULT_SANDBOX) return "any API key with no suffix.";
+  if (sandbox === DEFAULT_SANDBOX) return "an API key that has no suffix.";
   return ["the suffix ", code(`~${sandbox}`), " on its API key."];
 }
 
