@@ -5,7 +5,7 @@ from tests.browser.inspector import Inspector
 
 PATIENCE_MS = 30_000
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-FLAGS = [*OFFLINE, "--disable-gpu"]
+FLAGS = [*OFFLINE, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1", "--disable-gpu"]
 DESKTOP = {"width": 1366, "height": 820}
 
 

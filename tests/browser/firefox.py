@@ -23,7 +23,11 @@ _FIND = """(selector, text) => new Promise((resolve) => {
 
 @contextmanager
 def launch(program, profile, downloads):
-    preferences = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+    preferences = {
+        "browser.download.folderList": 2,
+        "browser.download.dir": str(downloads),
+        "network.dns.disabled": True,
+    }
     lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in preferences.items())
     (profile / "user.js").write_text("".join(lines))
     command = [program, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]

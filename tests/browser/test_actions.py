@@ -103,3 +103,22 @@ def test_bad_input_gets_the_rule_in_words(inspect, inspector):
         expect(inspector.toast).to_contain_text(rule)
         expect(inspector.button("Make sandbox")).to_be_enabled()
     assert (api.mock.requests(), api.mock.state()["faults"]) == ([], [])
+
+
+def test_the_menus_offer_what_the_server_declares(inspect, inspector):
+    api = inspect(view="faults")
+    declared = api.http.get("/_mock/faults").json()
+    effects = inspector.field("effect").locator("option:nth-child(n + 3)")
+    expect(inspector.field("route").locator("option")).to_have_text(declared["routes"] + declared["operations"])
+    expect(effects).to_have_text([kind["title"] for kind in declared["kinds"]])
+    inspector.fill(route="run")
+    fitting = [kind for kind in declared["kinds"] if kind["on_any_route"]] + declared["outcomes"]
+    expect(effects).to_have_text([each["title"] for each in fitting])
+
+    inspector.fill(effect="outcome:fail")
+    inspector.button("Inject").click()
+    expect(inspector.rows).to_contain_text(["The run fails before any write"])
+    inspector.fill(route="getOperationStatus", effect="omit", fields="message, error")
+    inspector.button("Inject").click()
+    expect(inspector.rows).to_contain_text(["in message, error", "The run fails"])
+    assert api.poll(api.start())[-1]["status"] == "failed"

@@ -125,6 +125,19 @@ def test_a_credential_that_the_scenario_does_not_list_gets_a_stand_in(inspect, i
     assert "private-token" not in inspector.page.content()
 
 
+def test_curl_of_the_pages_own_request_is_no_resend_and_outlives_a_reset(inspect, inspector, need_program):
+    api = inspect(view="audit")
+    expect(inspector.rows).to_have_count(25)
+    inspector.show("Traffic")
+    inspector.open_request(1)
+    command = inspector.copied("Copy as curl")
+    api.mock.reset()
+    for _ in range(2):
+        run_program(need_program("bash"), "-c", command)
+    inspector.refresh()
+    expect(inspector.requests.locator(".badge")).to_have_text(["200", "200"])
+
+
 def test_each_bad_body_shows_its_own_reason(inspect, inspector):
     api = inspect(view="traffic")
     for content in (b'{"message": "a",}', b'\xef\xbb\xbf{"message": "a"}', b'{"message": NaN}'):
