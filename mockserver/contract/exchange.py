@@ -87,7 +87,10 @@ class Exchange:
         return None if self.chunks is None else b"".join(self.chunks)
 
     def reply_header(self, name: bytes) -> str | None:
-        return next((value.decode("latin-1") for key, value in self.reply_headers if key == name), None)
+        for key, value in self.reply_headers:
+            if key == name:
+                return value.decode("latin-1")
+        return None
 
     def _find_credential(self) -> Credential | None:
         """The first one present decides: bearer, then `?token=` on the stream, then the key."""
@@ -105,4 +108,4 @@ class Exchange:
 def _parse_target(target: str) -> tuple[str, Query, dict[str, Operation], Mapping[str, str]]:
     encoded, _, query = target.partition("?")
     path = unquote(encoded)
-    return path, Query(parse_qsl(query, keep_blank_values=True)), *match_path(path)
+    return path, Query(parse_qsl(query, keep_blank_values=True) if query else []), *match_path(path)

@@ -1,11 +1,8 @@
 """Reads a recorded event stream."""
 
-import re
 from typing import Any, NamedTuple
 
 from mockserver.contract.json_text import json_object
-
-_LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class StreamEvent(NamedTuple):
@@ -23,7 +20,7 @@ def read_events(body: bytes) -> list[StreamEvent]:
     """The whole events; a frame that the recording cuts short is none, as for a client."""
     events: list[StreamEvent] = []
     name, data = b"", []
-    for line in _LINE_END.split(body.removeprefix(b"\xef\xbb\xbf"))[:-1]:
+    for line in body.removeprefix(b"\xef\xbb\xbf").splitlines():
         field, _, value = line.partition(b":")
         if field == b"event":
             name = value.removeprefix(b" ")

@@ -1,10 +1,13 @@
 """One entry of a HAR file as an exchange, whichever tool wrote it."""
 
 import re
+from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
+from mockserver.contract.document import resolve
 from mockserver.contract.exchange import AppliedFault, Exchange
-from mockserver.contract.moments import SECOND, parse_moment
+from mockserver.contract.operations import operations
 from mockserver.faults.labels import applied_fault
 from mockserver.text import show
 from mockserver.traffic.har import marks
@@ -46,10 +49,11 @@ def _read_times(exchange: Exchange, entry: dict[str, Any]) -> None:
     text = field(entry, "startedDateTime", str)
     # Safari leaves the time empty where it has none.
     if text:
-        moment = parse_moment(text)
-        if moment is None:
-            raise BadEntry(f"startedDateTime is {show(text)}, which is no ISO 8601 time")
-        exchange.started = moment / SECOND
+        try:
+            moment = datetime.fromisoformat(text.upper())
+        except ValueError:
+            raise BadEntry(f"startedDateTime is {show(text)}, which is no ISO 8601 time") from None
+        exchange.started = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     duration = max(field(entry, "time", float, 0), 0) / 1000
     # Whole seconds can't show a pause or an overlap, so the reply is taken to have come as early as it can have.
     exchange.ended = exchange.started + duration - (0 if "." in text else 1)
@@ -85,7 +89,17 @@ def _exact_body(holder: dict[str, Any]) -> bytes | None:
 
 
 def _raw(headers: dict[str, str]) -> list[tuple[bytes, bytes]]:
-    return [(name.encode(errors="replace"), value.encode()) for name, value in headers.items()]
+    return [(raw, headers[name].encode()) for name, raw in _reply_headers_that_count() if name in headers]
+
+
+@cache
+def _reply_headers_that_count() -> list[tuple[str, bytes]]:
+    """Those that a rule reads, and those that the contract describes."""
+    replies = (resolve(reply) for operation in operations().values() for reply in operation.responses.values())
+    described = {name.lower() for reply in replies for name in reply.get("headers", ())}
+    return [
+        (name, name.encode()) for name in dict.fromkeys(("content-type", "retry-after", "x-mock-error", *described))
+    ]
 
 
 def _read_request(exchange: Exchange, request: dict[str, Any], side_files: SideFiles) -> None:
