@@ -20,7 +20,7 @@ _LARGE_ENTRIES = 2000
 @options.dialect_option("Hold replies to this dialect. Default: either will do.")
 @options.option("--api-host", "hosts", multiple=True, metavar="HOST", help="Check only requests to this host.")
 @options.report_options
-@options.option("--enable", multiple=True, callback=options._rules, metavar="RULE", help="Switch an opt-in rule on.")
+@options.enable_option
 def check(
     files: tuple[Path, ...],
     dialect: str | None,

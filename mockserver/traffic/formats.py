@@ -37,6 +37,7 @@ class Case(NamedTuple):
     name: str
     failure: str | None = None
     output: str = ""
+    skipped: str | None = None  # why it was not run
 
 
 def render(report: Report, form: str, strict: bool) -> str:
@@ -146,6 +147,8 @@ def junit(suite_name: str, cases: Sequence[Case]) -> str:
     from xml.etree import ElementTree
 
     totals = {"tests": str(len(cases)), "failures": str(sum(case.failure is not None for case in cases))}
+    if skipped := sum(case.skipped is not None for case in cases):
+        totals["skipped"] = str(skipped)
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", {"name": suite_name, **totals, "errors": "0"})
     for case in cases:
@@ -155,6 +158,8 @@ def junit(suite_name: str, cases: Sequence[Case]) -> str:
         if case.failure is not None:
             failure = _legal(case.failure)
             ElementTree.SubElement(element, "failure", message=failure.partition("\n")[0]).text = failure
+        if case.skipped is not None:
+            ElementTree.SubElement(element, "skipped", message=printable(case.skipped))
         if case.output:
             ElementTree.SubElement(element, "system-out").text = _legal(case.output)
     ElementTree.indent(root)

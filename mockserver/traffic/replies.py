@@ -50,10 +50,7 @@ def check_reply(exchange: Exchange, operation: Operation, dialect: str | None) -
     is_stream = exchange.status == 200 and is_event_stream(exchange.reply_header(b"content-type"))
     if is_stream and body:
         # Written anew from the whole events, as a recording may stop in mid-frame.
-        body = b"".join(
-            b"event: %b\ndata: %b\n\n" % (event.name.encode(), event.data.replace(b"\n", b"\ndata: "))
-            for event in read_events(body)
-        )
+        body = b"".join(event.encode() for event in read_events(body))
     with _ONE_AT_A_TIME:
         case, request = _case(dialect, operation)
         response = schemathesis.Response(exchange.status, headers, body or b"", request, elapsed=0.0, verify=False)

@@ -15,6 +15,9 @@ class StreamEvent(NamedTuple):
     def fields(self) -> dict[str, Any]:
         return json_object(self.data)
 
+    def encode(self) -> bytes:
+        return b"event: %b\ndata: %b\n\n" % (self.name.encode(), self.data.replace(b"\n", b"\ndata: "))
+
 
 def read_events(body: bytes) -> list[StreamEvent]:
     """The whole events; a frame that the recording cuts short is none, as for a client."""

@@ -7,11 +7,10 @@ import base64
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.limits import MIB
-from mockserver.traffic.har.fields import field
+from mockserver.traffic.har.model import Body
 from mockserver.traffic.sse import read_events
 
 # The most that one body may unpack to, from a side file, an archive or compression.
@@ -21,17 +20,22 @@ SideFiles = Callable[[str], bytes | None]
 _ZLIB_OR_GZIP, _RAW_DEFLATE = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS
 
 
-def stored_body(holder: dict[str, Any], side_files: SideFiles) -> tuple[bytes | None, bool]:
+def no_side_files(name: str) -> None:
+    """For a recording that is not in a folder."""
+
+
+def stored_body(body: Body, side_files: SideFiles) -> tuple[bytes | None, bool]:
     """The bytes in a `postData` or `content`, and whether they were stored in a way that is known to be exact."""
-    if name := field(holder, "_file", str, ""):
-        return side_files(name), True
-    text = field(holder, "text", str, None)
-    encoding = holder.get("encoding") or holder.get("_encoding")
-    if text is None or not encoding:
-        return None if text is None else text.encode(), True
+    if body.side_file:
+        return side_files(body.side_file), True
+    if body.text is None:
+        return None, True
+    text, encoding = body.text.encode(), body.encoding or body.own_encoding
+    if not encoding:
+        return text, True
     # Firefox has been known to mark plain text as base64.
-    decoded = _from_base64(text.encode()) if str(encoding).lower() == "base64" else None
-    return (text.encode(), False) if decoded is None else (decoded, True)
+    decoded = _from_base64(text) if str(encoding).lower() == "base64" else None
+    return (text, False) if decoded is None else (decoded, True)
 
 
 def well_formed(stored: bytes, *, is_stream: bool = False, may_be_compressed: bool = True) -> bytes | None:

@@ -1,25 +1,20 @@
 """Checks a HAR file."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
 
 from mockserver.text import plural, show
-from mockserver.traffic.har import marks
-from mockserver.traffic.har.bodies import SideFiles
-from mockserver.traffic.har.entries import EntryJudge, Judged, Pending
+from mockserver.traffic.har.bodies import SideFiles, no_side_files
+from mockserver.traffic.har.entries import Judged, judge_entries
 from mockserver.traffic.har.files import HarError as HarError
 from mockserver.traffic.har.files import open_har
 from mockserver.traffic.har.files import read_har as read_har
 from mockserver.traffic.har.hosts import api_hosts
-from mockserver.traffic.har.reader import BadEntry
+from mockserver.traffic.har.parser import EXPORT_AGAIN, Log, parse_log
 from mockserver.traffic.report import Report, merged
 from mockserver.traffic.report_builder import ReportBuilder
 from mockserver.traffic.verdicts import OTHER_HOSTS, SKIPPED, Verdict
-
-_EXPORT_AGAIN = "Export the recording again, as HAR."
 
 
 def check_file(path: Path, dialect: str | None = None, hosts: Collection[str] = ()) -> Report:
@@ -34,11 +29,11 @@ def check_har(
     dialect: str | None,
     hosts: Collection[str],
     on_entry: Callable[[], None],
-    side_files: SideFiles = lambda name: None,
+    side_files: SideFiles = no_side_files,
 ) -> Report:
     """With no `hosts`, the traffic shows which are the API's."""
-    log = _parse(name, content, EntryJudge(dialect, on_entry, side_files))
-    entries: list[Judged] = log["entries"]
+    log = parse_log(name, content)
+    entries = list(judge_entries(name, log.entries, dialect, side_files, on_entry))
     of_api = api_hosts({entry.host for entry in entries}, {e.host for e in entries if e.is_sign_of_api}, hosts)
     series: dict[tuple[str, int, bool], list[Judged]] = defaultdict(list)
     for entry in entries:
@@ -63,43 +58,17 @@ def _report_on(entries: list[Judged], of_api: Collection[str]) -> Report:
     return builder.report()
 
 
-def _add_carried(name: str, log: dict[str, Any], report: Report) -> None:
+def _add_carried(name: str, log: Log, report: Report) -> None:
     """Add what our own export says of the entries that it lacks."""
     try:
-        carried = Report.from_data(log[marks.CARRIED]) if marks.CARRIED in log else Report()
+        carried = Report() if log.carried is None else Report.from_data(log.carried)
     except ValueError as error:
-        raise HarError(f"{name}: log.{marks.CARRIED} can't be read: {error}. {_EXPORT_AGAIN}") from None
+        raise HarError(f"{name}: log._carried can't be read: {error}. {EXPORT_AGAIN}") from None
     report.merge(carried)
-    dropped = log.get(marks.DROPPED)
+    dropped = log.dropped
     if isinstance(dropped, int) and dropped > 0:
         lack = f"{name} is incomplete: the journal had dropped {plural(dropped, 'request')}."
         if carried.counts["dropped"] == dropped:
             report.add_gap(f"{lack} They were checked first, and their findings are counted here.", fails=False)
         else:
             report.add_gap(f"{lack} Their findings are not in the file; record again with this version.")
-
-
-def _parse(name: str, content: bytes, judge_entry: EntryJudge) -> dict[str, Any]:
-    """The file's `log`, with each of its entries judged."""
-    if not content or content.isspace():
-        raise HarError(f"{name}: the file is empty. {_EXPORT_AGAIN}")
-    try:
-        document = json.loads(content, object_hook=judge_entry.take)
-        judge_entry.flush()
-    except json.JSONDecodeError as error:
-        raise HarError(
-            f"{name}:{error.lineno}: not valid JSON: {error.msg} (column {error.colno}). {_EXPORT_AGAIN}"
-        ) from None
-    except UnicodeDecodeError:
-        raise HarError(f"{name}: not UTF-8 text. If it is an archive, unpack it; otherwise save it as UTF-8.") from None
-    except (RecursionError, ValueError):
-        raise HarError(f"{name}: nested too deep, or holds an endless number. {_EXPORT_AGAIN}") from None
-    log = document.get("log") if isinstance(document, dict) else None
-    if not isinstance(log, dict) or not isinstance(log.get("entries"), list):
-        raise HarError(f"{name}: not a HAR file: it has no list at log.entries. {_EXPORT_AGAIN}")
-    log["entries"] = [each.outcome if isinstance(each, Pending) else each for each in log["entries"]]
-    for index, entry in enumerate(log["entries"]):
-        if not isinstance(entry, Judged):
-            reason = entry if isinstance(entry, BadEntry) else "request or startedDateTime is missing"
-            raise HarError(f"{name}: log.entries[{index}]: {reason}. {_EXPORT_AGAIN}")
-    return log

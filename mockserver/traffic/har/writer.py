@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl, quote
 from mockserver import __version__
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.moments import SECOND, format_moment
-from mockserver.traffic.har import marks
 from mockserver.traffic.journal import Snapshot
 from mockserver.traffic.masking import masked_header, masked_url, scrub, secrets_of
 from mockserver.traffic.report import Report, merged
@@ -21,7 +20,7 @@ def har_of(exchanges: Iterable[Exchange], dropped: int) -> dict[str, Any]:
     """Bare exchanges, with no report on the dropped ones."""
     har = har_of_journals([])
     har["log"] |= {
-        marks.DROPPED: dropped,
+        "_dropped": dropped,
         "entries": [_entry(each) for each in sorted(exchanges, key=lambda e: e.started)],
     }
     return har
@@ -34,14 +33,14 @@ def har_of_journals(journals: Iterable[Snapshot], evicted: Report | None = None)
     for index, journal in enumerate(journals):
         carried.merge(journal.report_beyond_exchanges())
         for exchange in journal.exchanges:
-            entry = _entry(exchange) | {marks.PLACE: [index, exchange.number]}
-            timed.append((exchange.started, entry | {marks.SERIES_CHECKED: True} if journal.dropped else entry))
+            entry = _entry(exchange) | {"_place": [index, exchange.number]}
+            timed.append((exchange.started, entry | {"_series_checked": True} if journal.dropped else entry))
     return {
         "log": {
             "version": "1.2",
             "creator": {"name": "mockserver", "version": __version__},
-            marks.DROPPED: carried.counts["dropped"],
-            marks.CARRIED: carried.as_data(),
+            "_dropped": carried.counts["dropped"],
+            "_carried": carried.as_data(),
             "entries": [entry for _, entry in sorted(timed, key=lambda pair: pair[0])],
         }
     }
@@ -65,7 +64,7 @@ def _entry(exchange: Exchange) -> dict[str, Any]:
         own = Report()
         for finding in judge(exchange, None, trust_reply=True).findings:
             own.note(finding, None)
-        entry[marks.FINDINGS] = own.as_data()
+        entry["_findings"] = own.as_data()
     return entry
 
 
@@ -74,14 +73,20 @@ def _milliseconds(exchange: Exchange, moment: float) -> float:
 
 
 def _marks(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
+    """The custom fields that model.Entry describes."""
     miss = exchange.miss
     fields = {
-        **{field: getattr(exchange, attribute) for field, (attribute, _) in marks.PLAIN_MARKS.items()},
-        marks.FAULT: exchange.fault and exchange.fault.label,
-        marks.UNKNOWN_SANDBOX: exchange.unknown_sandbox is not None and scrub(exchange.note or "Unknown.", secrets),
-        marks.MISS: miss and [miss["rule"], *(scrub(reason, secrets) for reason in miss["reasons"])],
-        marks.CLOSED: is_event_stream(exchange.reply_header(b"content-type"))
-        and _milliseconds(exchange, exchange.closed),
+        "_sandbox": exchange.sandbox,
+        "_rule": exchange.rule,
+        "_stub": exchange.is_stub,
+        "_open": exchange.is_open,
+        "_fault_lasts": exchange.fault_lasts,
+        "_run_id": exchange.run_id,
+        "_run_wrote": exchange.run_wrote,
+        "_fault": exchange.fault and exchange.fault.label,
+        "_unknown_sandbox": exchange.unknown_sandbox is not None and scrub(exchange.note or "Unknown.", secrets),
+        "_miss": miss and [miss["rule"], *(scrub(reason, secrets) for reason in miss["reasons"])],
+        "_closed": is_event_stream(exchange.reply_header(b"content-type")) and _milliseconds(exchange, exchange.closed),
     }
     return {field: value for field, value in fields.items() if value}
 

@@ -1,6 +1,6 @@
 """Rules about what one request holds: its schema, its fields and its mode."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -47,8 +47,8 @@ class UnknownField(RequestRule):
 
     name, message = "unknown-field", "The service ignores this field"
 
-    def check(self, evidence: Evidence) -> Iterator[Finding]:
-        return islice(self._findings(evidence), _MOST_UNKNOWN)
+    def check(self, evidence: Evidence) -> Iterable[Finding]:
+        return islice(self._findings(evidence), _MOST_UNKNOWN) if evidence.body or evidence.exchange.query else ()
 
     def _findings(self, evidence: Evidence) -> Iterator[Finding]:
         exchange, operation = evidence.exchange, evidence.operation
