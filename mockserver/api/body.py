@@ -75,7 +75,7 @@ def _too_large() -> Refusal:
 
 
 async def refuse_upload(writer: ResponseWriter, reply: Reply) -> None:
-    """Answer and close. The upload is read on for a moment: closing on unread data can destroy the reply."""
+    """Refuse a request. An unfinished body is read on for a moment: closing on unread data can destroy the reply."""
 
     async def write_and_linger() -> None:
         await writer.write(reply.body)
@@ -86,4 +86,5 @@ async def refuse_upload(writer: ResponseWriter, reply: Reply) -> None:
         await writer.end()
 
     headers = {**(reply.headers or {}), "Content-Length": str(len(reply.body)), "Connection": "close"}
-    await writer.send(reply._replace(headers=headers, stream=write_and_linger))
+    is_unread = writer.exchange.body is None
+    await writer.send(reply._replace(headers=headers, stream=write_and_linger) if is_unread else reply)
