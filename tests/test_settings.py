@@ -1,14 +1,16 @@
 """Settings as they really arrive: from other tools' variables, pasted, and on a terminal with an old code page."""
 
 import json
+import mimetypes
 from xml.etree import ElementTree
 
 import click
 import pytest
 from click.testing import CliRunner
 
+from mockserver import MockServer
 from mockserver.cli import main
-from tests.support import RUN
+from tests.support import RUN, http_client
 
 FOREIGN = "Łódź → 売上 🙂"
 
@@ -114,3 +116,17 @@ def test_the_request_log_on_an_old_code_page(spawn):
     served = spawn("serve", env={"PYTHONIOENCODING": "cp1252"})
     served.http.post(f"{RUN}/売上", json={"message": "x"})
     assert r"\u58f2\u4e0a" in served.read_until("404 ")
+
+
+def test_the_inspector_is_typed_whatever_the_windows_registry_says():
+    usual = {suffix: mimetypes.guess_type(f"a{suffix}")[0] for suffix in (".js", ".css", ".html", ".svg")}
+    try:
+        for suffix in usual:
+            mimetypes.add_type("text/plain", suffix)
+        with MockServer() as mock, http_client(f"{mock.url}/_mock") as http:
+            paths = ("/static/main.js", "/static/styles/base.css", "/", "/static/favicon.svg")
+            types = [http.get(path).headers["content-type"].partition(";")[0] for path in paths]
+    finally:
+        for suffix, media_type in usual.items():
+            mimetypes.add_type(media_type, suffix)
+    assert types == ["text/javascript", "text/css", "text/html", "image/svg+xml"]

@@ -32,6 +32,8 @@ from mockserver.text import shorten
 _INSPECTOR = Path(__file__).parent.with_name("inspector")
 _WAIT_SECONDS = 10
 _CONNECTION = "mockserver.connection"
+# Python takes these from the Windows registry, where programs leave wrong ones, and a browser then refuses the file.
+_MEDIA_TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -58,7 +60,10 @@ class ControlApi:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                if message["status"] == 200 and path.startswith("/static/") and Path(path).suffix in _MEDIA_TYPES:
+                    headers["Content-Type"] = _MEDIA_TYPES[Path(path).suffix]
             await send(message)
 
         if scope["type"] == "websocket":
@@ -81,10 +86,17 @@ class ControlApi:
             handler = handlers["GET" if request.method == "HEAD" else request.method]
             try:
                 content = await self._body_reader.read(dict(request.headers), request.receive)
+                if content is None:
+                    raise ControlError(400, "The request ended before its body did.")
+                held = self._body_reader.hold(request.scope, content)
             except Refusal as refusal:
                 raise ControlError(refusal.status, str(refusal.detail)) from None
-            if content is None:
-                raise ControlError(400, "The request ended before its body did.")
+            try:
+                return await answer(request, handler, content)
+            finally:
+                self._body_reader.release(held)
+
+        async def answer(request: Request, handler: Handler, content: bytes) -> Response:
             call = Call(self._commands, request.path_params, request.query_params, content)
             if handler is list_requests and (count := call.count("wait_for")):
                 await self._wait_for_requests(call.name, count, request.scope[_CONNECTION])
@@ -105,7 +117,7 @@ class ControlApi:
 
 
 async def _index(request: Request) -> Response:
-    return FileResponse(_INSPECTOR / "index.html")
+    return FileResponse(_INSPECTOR / "index.html", media_type="text/html")
 
 
 def _json(body: Any, status: int = 200) -> Response:

@@ -49,20 +49,27 @@ class Gateway:
         connection = Connection(scope, receive, send)
         writer = ResponseWriter(Exchange.from_scope(scope, real_time.now()), connection)
         try:
-            await exclusively(self._handle(writer), self._sandboxes.lock)
+            await exclusively(self._read(scope, writer), self._sandboxes.lock)
         finally:
             connection.stop_watching()
         await connection.finish()
 
-    async def _handle(self, writer: ResponseWriter) -> None:
-        exchange, sandboxes = writer.exchange, self._sandboxes
-        refused = None
+    async def _read(self, scope: Scope, writer: ResponseWriter) -> None:
+        exchange, refused, held = writer.exchange, None, 0
         try:
             exchange.body = await self._body_reader.read(exchange.headers, writer.connection.receive)
             if exchange.body is None:
                 return
+            held = self._body_reader.hold(scope, exchange.body)
         except Refusal as refusal:
-            refused = refusal
+            refused = refusal.with_traceback(None)  # its frames would keep the body until the collector's next pass
+        try:
+            await self._handle(writer, refused)
+        finally:
+            self._body_reader.release(held)
+
+    async def _handle(self, writer: ResponseWriter, refused: Refusal | None) -> None:
+        exchange, sandboxes = writer.exchange, self._sandboxes
         name = sandbox_name(exchange, sandboxes)
         try:
             # In a thread, so that loading a huge scenario doesn't stall the other sandboxes.
