@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import Any, cast
+from typing import cast
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn import Config
@@ -32,9 +32,13 @@ class Site:
     app: ASGIApp
     headers: list[tuple[bytes, bytes]] = field(default_factory=list)  # added to every reply
     connections: set["HttpConnection"] = field(default_factory=set)
-    handlers: set["asyncio.Task[Any]"] = field(default_factory=set)  # the tasks that are running the app
     uvicorn_state: ServerState = field(default_factory=ServerState)
     uvicorn_config: Config = field(default_factory=lambda: _uvicorn_config())
+
+    @property
+    def handlers(self) -> set["asyncio.Task[None]"]:
+        """The tasks that are running the app."""
+        return self.uvicorn_state.tasks
 
 
 def _uvicorn_config() -> Config:
@@ -159,7 +163,7 @@ class HttpConnection(asyncio.Protocol):
 
     # Replies
 
-    async def run_app(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def run_app(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         """Run the app on the request that uvicorn has parsed."""
         site = self._site
 
@@ -177,12 +181,7 @@ class HttpConnection(asyncio.Protocol):
                     self._on_reply_sent()
 
         scope["extensions"] = {"mockserver.cut": {"cut": self.close}}
-        task = cast("asyncio.Task[Any]", asyncio.current_task())
-        site.handlers.add(task)
-        try:
-            await site.app(scope, receive, send_and_go_on)
-        finally:
-            site.handlers.discard(task)
+        return site.app(scope, receive, send_and_go_on)
 
     async def _send_unchunked(self, message: Message) -> None:
         """Write an HTTP/1.0 reply, which ends where the connection does. Uvicorn would send a stream in chunks."""

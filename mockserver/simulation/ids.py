@@ -8,14 +8,19 @@ from typing import Any
 
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _PAIRS = [first + second for first in _CROCKFORD for second in _CROCKFORD]
-_PAIR_SHIFTS = range(120, -1, -10)
 _TO_BASE_32 = str.maketrans(_CROCKFORD, "0123456789abcdefghijklmnopqrstuv")
-_80_BITS = (1 << 80) - 1
+_40_BITS = (1 << 40) - 1
+_128_BITS = (1 << 128) - 1
 
 
 def ulid(moment: int, entropy: int) -> str:
-    bits = (moment // 1000) << 80 | entropy & _80_BITS
-    return "".join([_PAIRS[bits >> shift & 1023] for shift in _PAIR_SHIFTS])
+    """The ULID of a moment and the low 80 bits of `entropy`. Written out, as a page of entries needs 150."""
+    time, high, low, pair = moment // 1000, entropy >> 40 & _40_BITS, entropy & _40_BITS, _PAIRS
+    return (
+        f"{pair[time >> 40 & 1023]}{pair[time >> 30 & 1023]}{pair[time >> 20 & 1023]}{pair[time >> 10 & 1023]}"
+        f"{pair[time & 1023]}{pair[high >> 30]}{pair[high >> 20 & 1023]}{pair[high >> 10 & 1023]}{pair[high & 1023]}"
+        f"{pair[low >> 30]}{pair[low >> 20 & 1023]}{pair[low >> 10 & 1023]}{pair[low & 1023]}"
+    )
 
 
 def ulid_moment(text: str) -> int | None:
@@ -26,7 +31,7 @@ def ulid_moment(text: str) -> int | None:
 
 
 def uuid4(entropy: int) -> str:
-    digits = f"{entropy & (1 << 128) - 1:032x}"
+    digits = (entropy & _128_BITS).to_bytes(16).hex()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{'89ab'[entropy >> 60 & 3]}{digits[17:20]}-{digits[20:]}"
 
 

@@ -1,7 +1,8 @@
 """Seeded runs and answers for requests that no rule scripts."""
 
-import threading
-from functools import lru_cache
+import re
+from functools import cache, lru_cache
+from itertools import accumulate
 from random import Random
 from typing import Any
 
@@ -20,7 +21,6 @@ from mockserver.simulation.operators import (
 
 _MAPPING_SECONDS = 120
 _MEASURES = ("revenue", "gross profit", "operating cash flow", "accounts receivable", "operating expenses")
-_fakers = threading.local()
 
 
 @lru_cache(maxsize=256)
@@ -55,17 +55,28 @@ def made_up_finding(key: str) -> tuple[str, str, list[dict[str, Any]]]:
     measure = random.choice(_MEASURES)
     earlier = random.randrange(200, 9000) * 1000
     later = int(earlier * random.uniform(0.85, 1.3)) // 1000 * 1000
-    company = _company(key)
+    company = company_name(key)
     sentence = f"At {company}, {measure} went from ${earlier:,} to ${later:,} between the last two quarters."
     rows = [{"period": "previous quarter", "value": earlier}, {"period": "latest quarter", "value": later}]
     return sentence, f"MATCH (f:Fact {{label: '{measure}'}}) RETURN f.period AS period, f.value AS value", rows
 
 
-def _company(key: str) -> str:
-    if not hasattr(_fakers, "faker"):
-        from faker import Faker
+def company_name(key: str) -> str:
+    """The name that Faker gives for this seed, drawn from its word lists without the cost of its generator."""
+    random, (formats, suffixes, surnames, weights) = Random(key), _company_words()
+    parts = list(random.choice(formats))
+    for index in range(1, len(parts), 2):
+        is_surname = parts[index] == "last_name"
+        parts[index] = random.choices(surnames, cum_weights=weights)[0] if is_surname else random.choice(suffixes)
+    return "".join(parts)
 
-        # One for each thread, as servers in one process would disturb each other's seeds.
-        _fakers.faker = Faker("en_US", providers=["faker.providers.person", "faker.providers.company"])
-    _fakers.faker.seed_instance(key)
-    return str(_fakers.faker.company())
+
+@cache
+def _company_words() -> tuple[list[list[str]], list[str], list[str], list[float]]:
+    """Formats, as text and field names by turns; suffixes; surnames, and their cumulative weights."""
+    from faker.providers.company.en_US import Provider as Companies
+    from faker.providers.person.en_US import Provider as People
+
+    surnames = dict(People.last_names)
+    formats = [re.split(r"{{(\w+)}}", each) for each in Companies.formats]
+    return formats, list(Companies.company_suffixes), list(surnames), list(accumulate(surnames.values()))
