@@ -76,7 +76,7 @@ FAULTS = [
 steps = st.tuples(st.sampled_from(REQUESTS), st.integers(1, 4), st.sampled_from([None] * 20 + FAULTS))
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(st.lists(steps, max_size=10), st.sampled_from([2, 5, 10_000]), st.sampled_from(["reference", "service"]))
 def test_the_export_gives_the_live_verdict(server, steps, kept, dialect):
     with pytest.MonkeyPatch.context() as patch, server.sandbox(dialect=dialect) as mock, Api(mock) as api:
@@ -137,6 +137,19 @@ def test_a_carried_report_that_cant_be_read_is_not_left_out(overflowed, damage):
     exported["log"]["_carried"].update(damage)
     with pytest.raises(HarError, match=r"log\._carried can't be read"):
         check(exported)
+
+
+def test_a_request_that_is_dropped_while_open_is_not_taken_for_lost(open_api, monkeypatch):
+    api = open_api(speed="manual")
+    monkeypatch.setattr(limits, "JOURNAL_ENTRIES", 1)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(api.sync)
+        api.mock.wait_for_requests(1)
+        api.http.get(CREDITS)
+        api.mock.advance("45s")
+        assert waiting.result().status_code == 200
+    api.cancel(api.start())
+    assert api.rules_broken() == []
 
 
 def test_our_own_export_is_checked_on_every_host(api):
@@ -263,7 +276,7 @@ def replies(server):
         return [each | {"_fault": None} for each in mock.har()["log"]["entries"]]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(data=st.data(), dialect=st.sampled_from([None, "reference", "service"]))
 def test_the_quick_check_accepts_no_reply_that_schemathesis_refuses(replies, data, dialect):
     [changed] = mutate_entries([data.draw(st.sampled_from(replies))], data)

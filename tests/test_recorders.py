@@ -173,6 +173,15 @@ def test_times_too_coarse_to_show_a_pause_show_no_storm(time):
     assert check(har(*[entry(status=429, **refusal, startedDateTime=time, time=0)] * 4)).findings == []
 
 
+@pytest.mark.parametrize(
+    ("error", "expected"), [("net::ERR_CONNECTION_REFUSED", []), ("net::ERR_CONNECTION_RESET", ["duplicate-run"])]
+)
+def test_a_run_that_was_never_sent_may_be_sent_again(error, expected):
+    retry = post({"text": '{"message": "Hello"}'}, status=200)
+    failed = retry | {"response": {"status": 0, "_error": error}, "startedDateTime": "2026-01-15T10:29:00.000Z"}
+    assert rules_in(check(har(failed, retry))) == expected
+
+
 def test_a_redirect_is_listed_and_the_request_that_follows_it_is_checked():
     report = check(har(entry(status=307, content={}), entry()))
     assert (report.findings, report.counts["checked"], sum(report.skipped.values())) == ([], 1, 1)

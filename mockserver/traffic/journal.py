@@ -79,9 +79,10 @@ class Journal:
             self.dropped += 1
             self.estimated_bytes -= entry.estimated_bytes
             self._dropped_report = self._dropped_report or ReportBuilder()
-            self._dropped_report.take(
-                entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
-            )
+            verdict = entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
+            if verdict.summary and verdict.summary.is_open:
+                verdict = verdict._replace(summary=verdict.summary.as_if_it_ended_well())
+            self._dropped_report.take(verdict)
 
     def seal(self) -> None:
         """Call when the sandbox is gone, so that the journal doesn't keep it in memory."""

@@ -1,7 +1,7 @@
 """What a request asked and what its client was told, in brief. A long recording keeps one for each request."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -19,7 +19,9 @@ from mockserver.traffic.masking import masked_url, secrets_in
 FOREVER = float("inf")
 GONE = "gone"  # the state of a run whose routes answer 404
 STREAM, STATUS, CANCEL = "streamOperationEvents", "getOperationStatus", "cancelOperation"
-RUN_RECORD = "getOperatorRun"
+RUN_RECORD, RUN_RECORDS = "getOperatorRun", "listOperatorRuns"
+# Stands for the fault of a recorded request that never left the client's machine.
+UNSENT = AppliedFault("unsent", carries_out=False, alters_reply=True)
 
 _STATES = {state.value: state.value for state in State}
 _ENDS = frozenset({*FINAL, GONE})
@@ -65,6 +67,7 @@ class RequestSummary:
     has_writes: bool = False  # the run failed after it had changed the graph
     ends_run: bool = False  # the client learnt that the run is over, or may have
     reads_final_status: bool = False
+    finished_runs: tuple[str, ...] = ()  # those on a page of the run history
     is_replay: bool = False  # a stream of a run that had ended before it was opened
 
     @property
@@ -100,6 +103,10 @@ class RequestSummary:
         """Whether its reply handed the client an unfinished run to follow."""
         return self.status == 202 and self.run_id is not None and (self.starts_run or is_named_write(self.operation))
 
+    def as_if_it_ended_well(self) -> "RequestSummary":
+        """For an open request whose end will never be seen, so that the client has the benefit of the doubt."""
+        return replace(self, ended=self.started, closed=self.started, reply_lost=False, ends_run=bool(self.run_id))
+
 
 @cache
 def is_named_write(operation: Operation) -> bool:
@@ -133,7 +140,7 @@ def summary_of(evidence: Evidence) -> RequestSummary:
     is_unreadable = 200 <= status < 300 and _is_unreadable(evidence)
     summary.is_broken = is_unreadable or status in (0, 408, 429) or status >= 500
     # A client can't tell whether a dropped request was carried out, but some resend one without being asked to.
-    was_dropped = fault is not None and fault.label == "drop"
+    was_dropped = fault is not None and fault.label in ("drop", UNSENT.label)
     summary.reply_lost = is_unreadable or status == 504 or (status == 0 and not was_dropped)
 
     if summary.run_id:
@@ -143,8 +150,12 @@ def summary_of(evidence: Evidence) -> RequestSummary:
     elif "cursor" in operation.query_parameters:
         summary.cursor = exchange.query.get("cursor")
         summary.next_cursor = _next_cursor(evidence) if summary.is_success else None
+        if operation.id == RUN_RECORDS and isinstance(runs := evidence.reply_fields.get("runs"), list):
+            summary.finished_runs = tuple(str(run.get("operation_id")) for run in runs if isinstance(run, dict))
     elif is_named_write(operation):
-        key = exchange.headers.get("idempotency-key")
+        # The service refuses a second object with the same external_id, which makes a retry as safe as a key does.
+        external_id = _text(evidence.body.get("external_id")) if isinstance(evidence.body, dict) else None
+        key = external_id or exchange.headers.get("idempotency-key")
         summary.idempotency_key = hash(key) if key else None
         if status == 202:
             summary.run_id, summary.run_state = _text(evidence.reply_fields.get("operationId")), "pending"

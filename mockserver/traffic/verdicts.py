@@ -11,7 +11,7 @@ from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.masking import masked_url, scrub, secrets_of
 from mockserver.traffic.rule import RequestRule, RoutingRule, rules_of_kind
-from mockserver.traffic.summaries import RequestSummary, summary_of
+from mockserver.traffic.summaries import UNSENT, RequestSummary, summary_of
 
 # Why a request is skipped, as a report words it.
 NOT_EMULATED, STUBBED = "routes that aren't emulated", "routes that a stub answered"
@@ -71,7 +71,7 @@ def _counts(evidence: Evidence) -> tuple[str, ...]:
     exchange, status = evidence.exchange, evidence.exchange.status
     counts: tuple[str, ...] = _CHECKED
     if status == 0 and not exchange.is_open:
-        counts += ("aborted",) if exchange.fault else ("aborted", "unanswered")
+        counts += ("aborted", "unanswered") if exchange.fault in (None, UNSENT) else ("aborted",)
     elif status in (502, 504) and not exchange.fault and exchange.reply_header(b"x-mock-error"):
         counts += ("unanswered", "unreached")
     elif evidence.operation.body is not None and exchange.body is None and status != 413:

@@ -38,13 +38,12 @@ def check_har(
     series: dict[tuple[str, int, bool], list[Judged]] = defaultdict(list)
     for entry in entries:
         series[entry.series].append(entry)
-    report = merged(_report_on(each, of_api) for each in series.values())
+    report = merged([_carried_report(name, log), *(_report_on(each, of_api) for each in series.values())])
     if unread := [entry.unread_file for entry in entries if entry.unread_file and entry.host in of_api]:
         report.add_gap(
             f"{name}: {plural(len(unread), 'side file')} with bodies can't be read, such as {show(unread[0])}. "
             "Keep them in the HAR file's folder, within the limit on size."
         )
-    _add_carried(name, log, report)
     return report
 
 
@@ -58,17 +57,17 @@ def _report_on(entries: list[Judged], of_api: Collection[str]) -> Report:
     return builder.report()
 
 
-def _add_carried(name: str, log: Log, report: Report) -> None:
-    """Add what our own export says of the entries that it lacks."""
+def _carried_report(name: str, log: Log) -> Report:
+    """What our own export says of the entries that it lacks."""
     try:
-        carried = Report() if log.carried is None else Report.from_data(log.carried)
+        report = Report() if log.carried is None else Report.from_data(log.carried)
     except ValueError as error:
         raise HarError(f"{name}: log._carried can't be read: {error}. {EXPORT_AGAIN}") from None
-    report.merge(carried)
     dropped = log.dropped
     if isinstance(dropped, int) and dropped > 0:
         lack = f"{name} is incomplete: the journal had dropped {plural(dropped, 'request')}."
-        if carried.counts["dropped"] == dropped:
+        if report.counts["dropped"] == dropped:
             report.add_gap(f"{lack} They were checked first, and their findings are counted here.", fails=False)
         else:
             report.add_gap(f"{lack} Their findings are not in the file; record again with this version.")
+    return report

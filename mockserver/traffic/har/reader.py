@@ -16,10 +16,13 @@ from mockserver.text import show
 from mockserver.traffic.har.bodies import SideFiles, no_side_files, stored_body, well_formed
 from mockserver.traffic.har.model import Body, Entry, Header, Request, Response
 from mockserver.traffic.sse import StreamEvent, is_event_stream
+from mockserver.traffic.summaries import UNSENT
 
 _URL = re.compile(r"(?:([^:/?#]+://)(?:[^/?#]*@)?([^/?#]*))?([^#]*)")
 # What sanitisers write in a credential's place.
 _PLACEHOLDER = re.compile(r"(?i)[\W_]*+(filtered|redacted|removed|masked|hidden|sanitized|scrubbed).*|[*x•]+")
+# The errors of browsers and proxies that mean that no connection was made.
+_NEVER_SENT = re.compile(r"(?i)refused|not.resolved|unknown.host|unreachable|internet.disconnected|blocked|cert|connect call")
 # A reply that the recorder made up, or kept too little of to compare.
 _NOT_THE_SERVICES = AppliedFault("recorder", carries_out=True, alters_reply=True)
 _NO_BODY, _NO_RESPONSE = Body(), Response()
@@ -132,8 +135,8 @@ def _read_reply(exchange: Exchange, entry: Entry, response: Response, side_files
     exchange.reply_headers = _those_that_count(headers)
     # With its headers left out, a reply would seem to lack those that the contract requires.
     lacks_headers = not response.headers and (exchange.status == 429 or not headers)
-    if entry.was_aborted:
-        exchange.fault = applied_fault("drop")
+    if entry.was_aborted or (not exchange.status and _NEVER_SENT.search(str(response.error or response.failure))):
+        exchange.fault = UNSENT
     elif entry.was_fulfilled or (exchange.status and lacks_headers):
         exchange.fault, exchange.chunks = _NOT_THE_SERVICES, None
         return

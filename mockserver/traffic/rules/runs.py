@@ -31,11 +31,12 @@ class DuplicateRun(SequenceRule):
     def take(self, request: RequestSummary) -> Blame | None:
         if request.starts_run:
             return (self.finding(), request) if self._is_repeat(request) else None
-        if request.run_id and (request.ends_run or request.operation.id == CANCEL):
-            asked = self._request_of.pop(request.run_id, None)
-            if asked is not None and self._latest.get(asked) == request.run_id:
+        is_over = request.run_id and (request.ends_run or request.operation.id == CANCEL)
+        for run_id in [request.run_id or ""] if is_over else request.finished_runs:
+            asked = self._request_of.pop(run_id, None)
+            if asked is not None and self._latest.get(asked) == run_id:
                 self._latest[asked] = request.told_at
-        elif self._never_started and request.operation.id in _LOOKUPS and request.is_success:
+        if self._never_started and request.operation.id in _LOOKUPS and request.is_success:
             while self._never_started:
                 self._latest.pop(self._never_started.popitem()[0], None)
         return None
@@ -78,6 +79,8 @@ class AbandonedRun(SequenceRule):
 
     def take(self, request: RequestSummary) -> Blame | None:
         self._latest, run_id = request, request.run_id
+        for finished in request.finished_runs:
+            self._open.pop(finished, None)
         if run_id is None:
             return None
         run = self._open.get(run_id)
@@ -91,7 +94,8 @@ class AbandonedRun(SequenceRule):
             was_polled = run.was_polled or request.operation.id == STATUS
             # A broken stream is no reason to give up while the status route is untried.
             is_blocked = request.is_broken and (was_polled or request.operation.id != STREAM)
-            self._open[run_id] = _OpenRun(run.start, was_polled, is_blocked or request.status in (401, 403))
+            is_refused = request.status in (401, 403) or (request.status == 404 and request.fault is not None)
+            self._open[run_id] = _OpenRun(run.start, was_polled, is_blocked or is_refused)
         return None
 
     def finish(self) -> Iterator[Blame]:

@@ -24,7 +24,7 @@ class LeakedStream(SequenceRule):
         self._open: dict[int, tuple[RequestSummary, bool]] = {}
         # By run: streams that were open together when the client started another run, and that it never came back to.
         self._left_behind: Memory[str, RequestSummary] = Memory()
-        self._replays: Memory[str, int] = Memory()
+        self._replays: Memory[str, tuple[int, int]] = Memory()  # by run: the latest request, and its repeats
 
     def take(self, request: RequestSummary) -> Blame | None:
         is_leak = bool(self._open) and self._piles_up(request)
@@ -55,11 +55,12 @@ class LeakedStream(SequenceRule):
         return True
 
     def _reconnects(self, run_id: str, stream: RequestSummary) -> bool:
-        """Whether this is the third more stream of a run whose end the client has had."""
+        """Whether the very request that brought the client a run's end is now repeated for the third time."""
         if not stream.ends_run or stream.run_state not in SETTLED:
             return False
-        again = self._replays.get(run_id, -1) + 1
-        self._replays.put(run_id, again)
+        latest, again = self._replays.get(run_id, (0, 0))
+        again = again + 1 if latest == stream.request else 0
+        self._replays.put(run_id, (stream.request, again))
         return again == self._TOO_MANY
 
     def finish(self) -> Iterator[Blame]:
