@@ -110,6 +110,13 @@ def test_a_reply_that_was_sent_broken_is_a_finding():
     assert rules_in(check(har(broken))) == ["response-schema"]
 
 
+@pytest.mark.parametrize("depth", [200, 1000, 5000])
+@pytest.mark.parametrize("field", ["graph_id", "next_cursor", "detail"])
+def test_a_reply_nested_very_deep_is_a_finding(depth, field):
+    text = f'{PAGE[:-1]}, "{field}": {"[" * depth}{"]" * depth}}}'
+    assert set(rules_in(check(har(entry(content={"text": text}))))) == {"response-schema"}
+
+
 def test_a_body_unpacks_only_up_to_the_limit(monkeypatch):
     monkeypatch.setattr(bodies, "UNPACKED_BODY_BYTES", 1000)
     content, named = STORED_REPLIES["left gzipped"](WRONG_PAGE + " " * 1_000_000)

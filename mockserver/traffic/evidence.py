@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import orjson
+
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import BadJSON, json_object, parse_json
+from mockserver.contract.json_text import json_object
 from mockserver.contract.operations import Operation
 from mockserver.contract.validation import validate_request
 from mockserver.contract.violations import Violation
@@ -44,8 +46,8 @@ class Evidence:
         """The reply's JSON, or NOT_JSON."""
         if self._reply is _UNREAD:
             try:
-                self._reply = parse_json(self.reply_body or b"")
-            except BadJSON:
+                self._reply = orjson.loads(self.reply_body or b"")
+            except orjson.JSONDecodeError:
                 self._reply = NOT_JSON
         return self._reply
 

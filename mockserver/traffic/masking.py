@@ -8,7 +8,9 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from urllib.parse import quote, quote_plus, unquote_plus
 
-from mockserver.contract.document import document
+import orjson
+
+from mockserver.contract.document import components, paths
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.reply import header_value
 from mockserver.scenario.catalogue import built_in_scenarios
@@ -90,7 +92,7 @@ def _is_in_contract(secret: str) -> bool:
 
 @cache
 def _contract_text() -> str:
-    return repr(document())
+    return orjson.dumps([paths(), components()], option=orjson.OPT_NON_STR_KEYS).decode()
 
 
 def scrub(text: str, secrets: Collection[str]) -> str:

@@ -6,10 +6,10 @@ It must never accept what `replies.check_reply` would refuse. What it doesn't ac
 from functools import cache
 from typing import Any, NamedTuple
 
+import orjson
 from jsonschema_rs import Draft202012Validator
 
 from mockserver.contract.document import document
-from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.operations import Operation
 from mockserver.traffic.evidence import NOT_JSON, Evidence
 
@@ -39,9 +39,13 @@ def is_plainly_valid(evidence: Evidence) -> bool:
         return False
     if evidence.reply_body is None:
         return True
-    if media_type == _EVENTS:
-        return all(_is_valid_event(evidence.dialect, event.name, event.data) for event in evidence.events)
-    return media_type == _JSON and evidence.reply is not NOT_JSON and expected.bodies[_JSON].is_valid(evidence.reply)
+    try:
+        if media_type == _EVENTS:
+            return all(_is_valid_event(evidence.dialect, event.name, event.data) for event in evidence.events)
+        reply = evidence.reply
+        return media_type == _JSON and reply is not NOT_JSON and expected.bodies[_JSON].is_valid(reply)
+    except ValueError:  # not JSON, or nested too deep for the validator
+        return False
 
 
 def _as_number(text: str) -> int | str:
@@ -49,10 +53,7 @@ def _as_number(text: str) -> int | str:
 
 
 def _is_valid_event(dialect: str | None, name: str, data: bytes) -> bool:
-    try:
-        return name in _event_schemas(dialect) and event_validator(dialect, name).is_valid(parse_json(data))
-    except BadJSON:
-        return False
+    return name in _event_schemas(dialect) and event_validator(dialect, name).is_valid(orjson.loads(data))
 
 
 @cache

@@ -81,7 +81,7 @@ class Report:
 
     def note(self, finding: Finding, culprit: Culprit | None) -> None:
         if culprit is None:
-            self._add(finding)
+            self._add(replace(finding, exchanges=[]))
         elif group := self._groups.get(_key(finding, culprit.route)):
             _count_in(group, 1, [culprit.number])
         else:

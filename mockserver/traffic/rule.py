@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Iterable
 from copy import copy
+from functools import cache
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from mockserver import limits
@@ -101,4 +102,9 @@ class Memory(OrderedDict[_Key, _Value]):
 
 def rules_of_kind(kind: type[Rule]) -> list[Any]:
     """A new instance of each rule of this kind."""
-    return [rule() for rule in rules().values() if issubclass(rule, kind)]
+    return [rule() for rule in _classes_of_kind(kind)]
+
+
+@cache
+def _classes_of_kind(kind: type[Rule]) -> list[type[Rule]]:
+    return [rule for rule in rules().values() if issubclass(rule, kind)]

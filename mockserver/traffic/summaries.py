@@ -151,7 +151,7 @@ def summary_of(evidence: Evidence) -> RequestSummary:
         summary.cursor = exchange.query.get("cursor")
         summary.next_cursor = _next_cursor(evidence) if summary.is_success else None
         if operation.id == RUN_RECORDS and isinstance(runs := evidence.reply_fields.get("runs"), list):
-            summary.finished_runs = tuple(str(run.get("operation_id")) for run in runs if isinstance(run, dict))
+            summary.finished_runs = tuple(_text(run.get("operation_id")) or "" for run in runs if isinstance(run, dict))
     elif is_named_write(operation):
         # The service refuses a second object with the same external_id, which makes a retry as safe as a key does.
         external_id = _text(evidence.body.get("external_id")) if isinstance(evidence.body, dict) else None
@@ -238,7 +238,7 @@ def _read_news_of_run(evidence: Evidence, summary: RequestSummary) -> None:
         _read_stream(evidence, summary)
     else:
         reply = evidence.reply_fields
-        summary.run_state = _STATES.get(str(reply.get("status")))
+        summary.run_state = _STATES.get(_text(reply.get("status")) or "")
         summary.has_writes = summary.run_state == "failed" and bool(reply.get("writes"))
         summary.reads_final_status = asked == STATUS and summary.run_state in FINAL
 

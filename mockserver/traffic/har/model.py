@@ -77,7 +77,7 @@ class Entry(Struct, gc=False):
     run_wrote: bool = field(name="_run_wrote", default=False)
     fault: str | None = field(name="_fault", default=None)  # its label
     unknown_sandbox: str | None = field(name="_unknown_sandbox", default=None)  # why the request was refused
-    miss: list[str] | None = field(name="_miss", default=None)  # the nearest scripted run, and what it lost by
+    miss: str | None = field(name="_miss", default=None)  # the scripted run that came nearest
     closed: _Number = field(name="_closed", default=0)  # milliseconds from the start until a stream was closed
     place: tuple[int, int] | None = field(name="_place", default=None)  # which journal, and its number there
     findings: Any = field(name="_findings", default=None)  # those of the request as sent, if masking has changed it

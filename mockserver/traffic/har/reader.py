@@ -22,7 +22,9 @@ _URL = re.compile(r"(?:([^:/?#]+://)(?:[^/?#]*@)?([^/?#]*))?([^#]*)")
 # What sanitisers write in a credential's place.
 _PLACEHOLDER = re.compile(r"(?i)[\W_]*+(filtered|redacted|removed|masked|hidden|sanitized|scrubbed).*|[*x•]+")
 # The errors of browsers and proxies that mean that no connection was made.
-_NEVER_SENT = re.compile(r"(?i)refused|not.resolved|unknown.host|unreachable|internet.disconnected|blocked|cert|connect call")
+_NEVER_SENT = re.compile(
+    r"(?i)refused|not.resolved|unknown.host|unreachable|internet.disconnected|blocked|cert|connect call"
+)
 # A reply that the recorder made up, or kept too little of to compare.
 _NOT_THE_SERVICES = AppliedFault("recorder", carries_out=True, alters_reply=True)
 _NO_BODY, _NO_RESPONSE = Body(), Response()
@@ -95,7 +97,7 @@ def _read_own_entry(exchange: Exchange, entry: Entry, response: Response) -> Non
     if entry.unknown_sandbox is not None:
         exchange.unknown_sandbox, exchange.note = "", entry.unknown_sandbox
     if entry.miss:
-        exchange.miss = {"rule": entry.miss[0], "reasons": entry.miss[1:]}
+        exchange.miss = {"rule": entry.miss, "reasons": []}
     if entry.request.body is not None:
         exchange.body = stored_body(entry.request.body, no_side_files)[0]
     elif entry.request.body_size == 0:

@@ -74,7 +74,6 @@ def _milliseconds(exchange: Exchange, moment: float) -> float:
 
 def _marks(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
     """The custom fields that model.Entry describes."""
-    miss = exchange.miss
     fields = {
         "_sandbox": exchange.sandbox,
         "_rule": exchange.rule,
@@ -85,7 +84,7 @@ def _marks(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
         "_run_wrote": exchange.run_wrote,
         "_fault": exchange.fault and exchange.fault.label,
         "_unknown_sandbox": exchange.unknown_sandbox is not None and scrub(exchange.note or "Unknown.", secrets),
-        "_miss": miss and [miss["rule"], *(scrub(reason, secrets) for reason in miss["reasons"])],
+        "_miss": exchange.miss and exchange.miss["rule"],
         "_closed": is_event_stream(exchange.reply_header(b"content-type")) and _milliseconds(exchange, exchange.closed),
     }
     return {field: value for field, value in fields.items() if value}

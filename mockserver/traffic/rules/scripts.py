@@ -1,12 +1,12 @@
 """Rules for tests that want their scenario and their client to match exactly."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from mockserver.contract.operations import RUN_OPERATIONS
-from mockserver.text import shorten
+from mockserver.text import show
 from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.findings import Finding
-from mockserver.traffic.masking import scrub, secrets_of
 from mockserver.traffic.rule import RequestRule, ScenarioRule
 
 
@@ -21,9 +21,14 @@ class UnscriptedRun(RequestRule):
         exchange = evidence.exchange
         # Only the mock notes a run's id, so the real service's runs never count.
         if exchange.run_id and exchange.rule is None and evidence.operation.id in RUN_OPERATIONS:
-            miss = exchange.miss
-            nearest = f" The nearest, {miss['rule']}, {'; '.join(miss['reasons'])}." if miss else ""
-            yield self.finding(remedy=self.remedy + shorten(scrub(nearest, secrets_of(exchange)), 300))
+            yield _unscripted(exchange.miss["rule"] if exchange.miss else None)
+
+
+# Most runs are unscripted, and nearly every report leaves them out, so their findings must cost next to nothing.
+@lru_cache(maxsize=32)
+def _unscripted(nearest: str | None) -> Finding:
+    hint = f" The nearest is {show(nearest)}; the request's nearest_miss says why it didn't match." if nearest else ""
+    return UnscriptedRun().finding(remedy=UnscriptedRun.remedy + hint)
 
 
 class UnusedRule(ScenarioRule):
