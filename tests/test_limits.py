@@ -1,6 +1,8 @@
 """Each limit, just below it and past it. Those that take long to reach are lowered; docs/limits.md has the figures."""
 
 import json
+import pkgutil
+import re
 import resource
 import socket
 from contextlib import ExitStack, suppress
@@ -9,10 +11,28 @@ import pytest
 
 from mockserver import ControlError, MockServer, ScenarioError, limits
 from mockserver.scenario.loader import Loader
+from mockserver.scenario.schema import SCHEMA_FILE
 from mockserver.traffic.har.check import HarError, read_har
-from tests.support import AUDIT, CREDITS, RUN, Api, cli, raw_connection, read_to_end, script
+from tests.support import AUDIT, CREDITS, ROOT, RUN, Api, cli, raw_connection, read_to_end, script
 
 JSON = {"Content-Type": "application/json"}
+
+
+def test_the_documented_limits_are_the_real_ones():
+    def in_schema(key, node):
+        if isinstance(node, dict) and key in node.get("properties", ()):
+            yield node["properties"][key].get("maximum") or node["properties"][key]["maxItems"]
+        for child in node.values() if isinstance(node, dict) else ():
+            yield from in_schema(key, child)
+
+    rows = re.findall(r"^\|[^|]*\| (\d.*?) \|[^|]*\| (.*) \|$", (ROOT / "docs/limits.md").read_text(), re.MULTILINE)
+    documented, real, schema = {}, {}, json.loads(SCHEMA_FILE.read_bytes())
+    for limit, place in rows:
+        (figure, _, unit), name = limit.partition(" "), place.split("`")[1]
+        documented[name] = int(figure.replace(",", "")) * {"": 1, "s": 1, "KiB": 1024, "MiB": limits.MIB}[unit]
+        [real[name]] = in_schema(name, schema) if "schema" in place else [pkgutil.resolve_name(f"mockserver.{name}")]
+    assert documented == real
+    assert {f"limits.{name}" for name in vars(limits) if name.isupper()} - set(documented) == {"limits.MIB"}
 
 
 def capped():

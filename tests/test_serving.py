@@ -10,9 +10,15 @@ from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
+from click.testing import CliRunner
 
 from mockserver import MockServer, limits
+from mockserver.cli import main
 from tests.support import AUDIT, CREDITS, RUN, Api, cli, events_of, http_client, raw_connection, read_to_end, script
+
+
+def invoke(*args):
+    return CliRunner().invoke(main, args, catch_exceptions=False)
 
 
 def sync(served, message="Hello"):
@@ -78,9 +84,10 @@ def test_a_port_in_use(server):
         (["check", "a.har", "--ignore", "retry-strom"], '"retry-storm"'),
     ],
 )
-def test_wrong_usage(tmp_path, args, words):
-    done = cli(*args, cwd=tmp_path)
-    assert (done.returncode, words in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
+def test_wrong_usage(tmp_path, monkeypatch, args, words):
+    monkeypatch.chdir(tmp_path)
+    done = invoke(*args)
+    assert (done.exit_code, words in done.output) == (2, True), done.output
 
 
 @contextmanager
@@ -162,18 +169,19 @@ def test_demo_runs_at_real_speed_and_opens_the_inspector(spawn, tmp_path):
     assert served.http.get("/_mock/sandboxes/default").json()["speed"] == 1
 
 
-def test_list_show_init_validate_and_schema(tmp_path):
-    assert "stream-drop" in cli("list").stdout
-    assert "rfs_mock_admin" in cli("show", "demo").stdout
-    assert json.loads(cli("schema").stdout)["title"] == "mockserver scenario"
-    assert [cli("init", cwd=tmp_path).returncode for _ in range(2)] == [0, 2]
+def test_list_show_init_validate_and_schema(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "stream-drop" in invoke("list").stdout
+    assert "rfs_mock_admin" in invoke("show", "demo").stdout
+    assert json.loads(invoke("schema").stdout)["title"] == "mockserver scenario"
+    assert [invoke("init").exit_code for _ in range(2)] == [0, 2]
     (tmp_path / "bad.yaml").write_text("sead: 1\nrunz: []")
-    done = cli("validate", "bad.yaml", "scenario.yaml", cwd=tmp_path)
-    assert (done.returncode, [line.split(": ")[0] for line in done.stdout.splitlines()]) == (
+    done = invoke("validate", "bad.yaml", "scenario.yaml")
+    assert (done.exit_code, [line.split(": ")[0] for line in done.stdout.splitlines()]) == (
         1,
         ["bad.yaml:1", "bad.yaml:2", "scenario.yaml"],
     )
-    assert cli("validate", "scenario.yaml", cwd=tmp_path).returncode == 0
+    assert invoke("validate", "scenario.yaml").exit_code == 0
 
 
 def replace(path, text):

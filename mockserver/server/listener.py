@@ -97,6 +97,9 @@ class Listener:
                     client, _ = await self.loop.sock_accept(listening)
                 except OSError:  # out of file descriptors, or the client has left already
                     await asyncio.sleep(0.1)
+                    continue
+                if len(self._tasks) > limits.CONNECTIONS:
+                    client.close()
                 else:
                     self._start_task(self._shake_hands(client))
 
