@@ -152,7 +152,7 @@ class Served:
             **settings,
         )
         self.first_line = self.process.stdout.readline()
-        found = re.search(r"http://\S+", self.first_line)
+        found = re.search(r"https?://\S+", self.first_line)
         assert found, self.process.communicate()
         self.url = found[0]
         self.http = http_client(self.url, {"X-API-Key": "rfs_mock_admin"})

@@ -43,7 +43,7 @@ def judge(tool: str, subject: Subject, *options: str, parent: Path | None = None
         report = Path(folder, "report.json")
         command = [MOCKSERVER, tool, "--dialect", "both", "--timeout", _HANG_SECONDS, *options]
         if tool == "hunt":
-            command += ["--format", "json", "--output", str(report)]
+            command += ["--format", "json", "--timings", "--output", str(report)]
         if subject.mistake:
             command.append("--fail-fast")
         if subject.result_file:

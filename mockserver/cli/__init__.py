@@ -6,6 +6,7 @@ from mockserver import __version__
 from mockserver.cli.check import check
 from mockserver.cli.drill import drill
 from mockserver.cli.files import init, list_scenarios, schema, show, validate
+from mockserver.cli.hunt import hunt
 from mockserver.cli.output import escape_what_cant_be_shown
 from mockserver.cli.proxy import proxy
 from mockserver.cli.run import run
@@ -13,7 +14,7 @@ from mockserver.cli.serve import demo, serve
 
 
 @click.group(
-    commands=[serve, demo, list_scenarios, show, init, validate, schema, check, run, drill, proxy],
+    commands=[serve, demo, list_scenarios, show, init, validate, schema, check, run, drill, hunt, proxy],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__)

@@ -1,94 +1,72 @@
 """`drill`."""
 
+import shlex
+from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mockserver.cli import options
+from mockserver.cli.judging import judging_options, quoted_output, staged
 from mockserver.cli.output import write_file
 from mockserver.text import did_you_mean, printable, show
 
 if TYPE_CHECKING:
-    from mockserver.drills.command import CommandResult
-    from mockserver.scenario.model import Speed
-    from mockserver.traffic.formats import Case
+    from mockserver.drills.baseline import Baseline
+    from mockserver.drills.drill import Round
+    from mockserver.drills.stage import Stage
 
-_ROW = "{:{width}}  {:9}  {:>5}  {:>8}  {:>4}  {:>8}  {:6}  {}"
-
-
-def _seconds(context: click.Context, parameter: click.Parameter, text: str) -> float:
-    from mockserver.scenario.durations import parse_duration
-
-    try:
-        return parse_duration(text if text[-1:].isalpha() else float(text)) / 1e6
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a duration such as 30s or 2m.") from None
+_ROW = "{:{width}}  {:9}  {:>5}  {:>8}  {:>4}  {:>8}  {:13}  {}"
+_KEPT_OUTPUT = 4000
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, required=True)
 @options.option("--only", multiple=True, callback=options.split_names, metavar="NAME", help="Run just these scenarios.")
 @options.option("--skip", multiple=True, callback=options.split_names, metavar="NAME", help="Leave these out.")
-@options.option("--timeout", default="60s", show_default=True, callback=_seconds, help="Past this, COMMAND has hung.")
-@options.option("--scenario", default="default", help="Your own world, which each failure is layered over.")
-@options.simulation_options
 @options.dialect_option("With both, each scenario runs once in each.", "both")
-@options.ignore_option
-@options.output_option("--junit", "Also write the table as JUnit XML.")
-def drill(
-    command: tuple[str, ...],
-    only: list[str],
-    skip: list[str],
-    timeout: float,
-    scenario: str,
-    seed: int | None,
-    speed: "Speed | None",
-    lenient: bool,
-    folder: Path | None,
-    dialect: str | None,
-    ignore: list[str],
-    junit: Path | None,
-) -> None:
+@judging_options
+def drill(command: tuple[str, ...], only: list[str], skip: list[str], dialect: str | None, **given: Any) -> None:
     """Run a command against each failure scenario, and show how it coped.
 
-    The drill fails on a hang, on a finding, or if COMMAND fails where a good client recovers.
+    The drill fails on a bug or a finding, if COMMAND fails where a good client recovers, or if it met no failure.
     """
-    from mockserver.drills.command import try_command
-    from mockserver.sandboxes.registry import Sandboxes
-    from mockserver.scenario.merge import Overrides
-    from mockserver.traffic import formats
+    from mockserver.drills import drill as drilling
+    from mockserver.drills.case import Case
+    from mockserver.drills.stage import Interrupted
 
     with options.starting():
-        endings = _chosen(folder, only, skip)
-    rounds = [(name, each) for name in endings for each in options.dialects_of(dialect)]
-    labels = [printable(f"{name} ({each})" if dialect == "both" else name) for name, each in rounds]
-    width = max(map(len, [*labels, "scenario"]))
-    click.echo(
-        _ROW.format("scenario", "should", "exit", "requests", "runs", "credits", "result", "findings", width=width)
-    )
-    cases = []
-    for label, (name, each) in zip(labels, rounds, strict=True):
-        with options.starting():
-            sandboxes = Sandboxes(name, Overrides(seed, speed, each), lenient=lenient, folder=folder, base=scenario)
-            trial = try_command(command, sandboxes, timeout)
-        if trial.signalled:
-            raise click.exceptions.Exit(128 + trial.signalled)
-        cases.append(_judge(label, endings[name], trial, ignore, timeout))
-        rules = ", ".join(dict.fromkeys(finding.rule for finding in trial.report.without(ignore).findings))
-        requests = trial.report.counts["checked"] + trial.report.counts["skipped"]
-        cells = ("hang" if trial.exit_code is None else trial.exit_code, requests, trial.runs, f"{trial.credits:.2f}")
-        should, result = "recover" if endings[name] == "recovers" else "give up", "FAIL" if cases[-1].failure else "ok"
-        click.echo(_ROW.format(label, should, *cells, result, rules or "-", width=width))
-
-    failed = [case for case in cases if case.failure]
-    for case in failed:
-        click.echo(f"\n--- {case.name}: {case.failure}")
-        click.echo("".join(f"  | {printable(line)}\n" for line in case.output.splitlines()[-15:]), nl=False)
-    click.echo(f"\nThe command coped with {len(cases) - len(failed)} of {len(cases)}.")
-    if junit:
-        write_file(junit, formats.junit("drill", cases).encode())
-    raise click.exceptions.Exit(1 if failed else 0)
+        endings = _chosen(given["folder"], only, skip)
+    rounds: list[Round] = []
+    baselines: dict[str, Baseline] = {}
+    signals: list[int] = []
+    with staged(command, given, signals) as stage:
+        cases = {
+            printable(f"{name} ({each})" if dialect == "both" else name): (
+                Case(each or stage.dialect_of(name), scenario=name),
+                ending == "recovers",
+            )
+            for name, ending in endings.items()
+            for each in options.dialects_of(dialect)
+        }
+        width = max(map(len, [*cases, "scenario"]))
+        with suppress(Interrupted):
+            baselines = _baselines(stage, list(dict.fromkeys(case.dialect for case, _ in cases.values())))
+            titles = ("scenario", "should", "exit", "requests", "runs", "credits", "result", "findings")
+            click.echo(_ROW.format(*titles, width=width))
+            with closing(drilling.drill(stage, cases, baselines, given["jobs"])) as played:
+                for each in played:
+                    rounds.append(each)
+                    click.echo(_ROW.format(*_cells(each), width=width))
+                    if each.failure and given["fail_fast"]:
+                        break
+        _report(shlex.join(command), rounds, list(cases)[len(rounds) :], baselines, given)
+    if signals:
+        raise click.exceptions.Exit(128 + signals[0])
+    passes = any(each.is_exercised for each in rounds) and not any(each.failure for each in rounds)
+    raise click.exceptions.Exit(0 if passes else 1)
 
 
 def _chosen(folder: Path | None, only: list[str], skip: list[str]) -> dict[str, str]:
@@ -108,18 +86,67 @@ def _chosen(folder: Path | None, only: list[str], skip: list[str]) -> dict[str, 
     return chosen
 
 
-def _judge(label: str, ending: str, trial: "CommandResult", ignore: list[str], timeout: float) -> "Case":
-    from mockserver.traffic.formats import NOTHING_CHECKED, Case, describe
+def _baselines(stage: "Stage", dialects: list[str]) -> dict[str, "Baseline"]:
+    """The drill goes on without one, as a command may depend on MOCKSERVER_SCENARIO."""
+    from mockserver.drills.baseline import Baseline, take_baselines
 
-    report, reasons = trial.report.without(ignore), []
-    if trial.exit_code is None:
-        reasons.append(f"It hung for {timeout:g} s. Give the client a deadline.")
-    elif trial.exit_code < 0:
-        reasons.append(f"It was ended by signal {-trial.exit_code}.")
-    elif trial.exit_code and ending == "recovers":
-        reasons.append(f"It exited with {trial.exit_code} where a good client recovers.")
-    if not report.counts["checked"]:
-        reasons.append(NOTHING_CHECKED)
-    if report.findings:
-        reasons.append(f"Its traffic has findings.\n{describe(report.findings)}")
-    return Case(label, " ".join(reasons) or None, trial.output)
+    taken = take_baselines(stage, dialects)
+    for name, error in taken.items():
+        if not isinstance(error, Baseline):
+            reason = printable(str(error).partition("\n")[0])
+            click.echo(f"No baseline in the {name} dialect, so what needs one is not judged. {reason}", err=True)
+            click.echo(quoted_output(error.trial), err=True)
+    return {name: each for name, each in taken.items() if isinstance(each, Baseline)}
+
+
+def _cells(each: "Round") -> tuple[object, ...]:
+    trial, counts = each.trial, each.trial.report.counts
+    should = "recover" if each.should_recover else "give up"
+    exit_code = "hang" if trial.ending.stopped_for else trial.ending.exit_code
+    rules = ", ".join(dict.fromkeys(bug.rule for bug in each.verdict.bugs)) or "-"
+    requests = counts["checked"] + counts["skipped"]
+    return each.label, should, exit_code, requests, len(trial.runs), f"{trial.credits:.2f}", each.result, rules
+
+
+def _report(
+    command: str, rounds: list["Round"], unplayed: list[str], baselines: dict[str, "Baseline"], given: dict[str, Any]
+) -> None:
+    from mockserver.traffic import formats
+
+    for each in rounds:
+        if each.failure:
+            reasons = "\n".join(map(printable, each.failure.splitlines()))
+            click.echo(f"\n--- {each.label}: {reasons}\n{quoted_output(each.trial)}", nl=False)
+    if notes := dict.fromkeys(note for each in rounds for note in each.verdict.not_judged):
+        click.echo("\n".join(["\nNot judged", *(f"  {note}" for note in notes)]))
+    last_line = _summary(rounds, len(unplayed))
+    click.echo(f"\n{last_line}")
+    if given["junit"]:
+        cases = [
+            formats.Case(each.label, each.failure, each.trial.ending.output[-_KEPT_OUTPUT:], _why_skipped(each))
+            for each in rounds
+        ]
+        cases += [formats.Case(label, skipped="The drill was stopped first.") for label in unplayed]
+        if rounds and not any(each.is_exercised or each.failure for each in rounds):
+            cases[0] = cases[0]._replace(failure=last_line, skipped=None)
+        write_file(given["junit"], formats.junit("drill", cases).encode())
+    if given["html"]:
+        from mockserver.drills.page import drill_page
+
+        trials = {name: baseline.trial for name, baseline in baselines.items()}
+        write_file(given["html"], drill_page(command, rounds, trials, last_line).encode())
+
+
+def _why_skipped(each: "Round") -> str | None:
+    if each.result == "not judged":
+        return " ".join(["Not judged.", *each.verdict.not_judged])
+    return "Not exercised: the command never met this failure." if each.result == "not exercised" else None
+
+
+def _summary(rounds: list["Round"], unplayed: int) -> str:
+    results = Counter(each.result for each in rounds)
+    counts = {"not judged": results["not judged"], "not exercised": results["not exercised"], "not run": unplayed}
+    others = ", ".join(f"{count} {words}" for words, count in counts.items() if count)
+    if rounds and results["not exercised"] == len(rounds):
+        return f"The command met none of the failures, so the drill shows nothing ({others})."
+    return f"The command coped with {results['ok']} of {results['ok'] + results['FAIL']}{others and f' ({others})'}."

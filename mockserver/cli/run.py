@@ -1,23 +1,35 @@
 """`run`."""
 
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mockserver.cli import options
 from mockserver.cli.output import emit_report
+from mockserver.drills.environment import PLUGIN_DIALECT, REPORT_DIR, VARIABLES, mock_variables
 
 if TYPE_CHECKING:
+    from mockserver.drills.attached import Terminal
+    from mockserver.sandboxes.registry import Sandboxes
     from mockserver.scenario.model import Speed
+    from mockserver.traffic.report import Report
+
+_EPILOG = "\b\nCOMMAND gets these variables:\n" + "\n".join(f"  {name:26} {text}" for name, text in VARIABLES.items())
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(context_settings={"allow_interspersed_args": False}, epilog=_EPILOG)
 @click.argument("command", nargs=-1, required=True)
 @options.option("--scenario", default="default", show_default=True, help="A name or a file.")
 @options.simulation_options
 @options.dialect_option("With both, COMMAND runs once in each.", "both")
+@options.option("--tls", is_flag=True, help="Serve HTTPS, with a certificate that only COMMAND trusts.")
 @options.report_options
+@options.enable_option
 def run(
     command: tuple[str, ...],
     scenario: str,
@@ -26,37 +38,85 @@ def run(
     lenient: bool,
     folder: Path | None,
     dialect: str | None,
+    tls: bool,
     form: str,
     output: Path | None,
     strict: bool,
     ignore: list[str],
+    enable: list[str],
 ) -> None:
     """Run a command against the mock, then check its traffic.
 
-    COMMAND gets ROBOSYSTEMS_API_URL, ROBOSYSTEMS_API_KEY and MOCKSERVER_SCENARIO. If it fails, its exit code is ours.
+    If COMMAND fails, its exit code is ours.
     """
-    from mockserver.drills.command import try_command
+    from mockserver.drills.attached import Terminal
     from mockserver.sandboxes.registry import Sandboxes
     from mockserver.scenario.merge import Overrides
     from mockserver.traffic.report import merged
 
-    trials = []
-    for each in options.dialects_of(dialect):
-        with options.starting():
+    terminal, exit_codes, reports = Terminal(), [], []
+    with terminal.passing_signals(), options.starting():
+        for each in options.dialects_of(dialect):
+            if terminal.signals:
+                break
             sandboxes = Sandboxes(scenario, Overrides(seed, speed, each), lenient=lenient, folder=folder)
-        if dialect == "both":
-            click.echo(f"mockserver: dialect {each}", err=True)
-        with options.starting():
-            trials.append(try_command(command, sandboxes))
-        if trials[-1].signalled:
-            break
-    report = merged(trial.report for trial in trials).without(ignore)
-    # A text report keeps out of the command's own output.
-    emit_report(report, form, output, strict, to_stderr=form == "text" or output is not None)
-    failure = next((trial.exit_code for trial in trials if trial.exit_code), None)
-    if failure:
+            if dialect == "both":
+                click.echo(f"mockserver: dialect {each}", err=True)
+            exit_code, report = _run_once(command, terminal, sandboxes, tls)
+            exit_codes.append(exit_code)
+            reports.append(report)
+        report = merged(reports).select(enable=enable, ignore=ignore)
+        if terminal.signals:
+            report.add_gap("A signal interrupted the run, so some of the traffic may never have been sent.")
+        elif report.counts["checked"] and not all(each.counts["checked"] for each in reports):
+            report.add_gap("In one dialect the command made no request.")
+        if any(exit_codes):
+            report.add_gap("The command failed, so some of its traffic may never have been sent.", fails=False)
+        # A text report keeps out of the command's own output.
+        emit_report(report, form, output, strict, to_stderr=form == "text" or output is not None)
+    if failure := next(filter(None, exit_codes), -terminal.signals[0] if terminal.signals else 0):
         raise click.exceptions.Exit(failure if failure > 0 else 128 - failure)
-    examined_each = all(trial.report.counts["checked"] for trial in trials)
-    if report.counts["checked"] and not examined_each:
-        click.echo("Failed: in one dialect the command made no request.", err=True)
-    raise click.exceptions.Exit(0 if report.passes(strict) and examined_each else 1)
+    raise click.exceptions.Exit(0 if report.passes(strict) else 1)
+
+
+def _run_once(
+    command: tuple[str, ...], terminal: "Terminal", sandboxes: "Sandboxes", tls: bool
+) -> tuple[int, "Report"]:
+    from mockserver.sandboxes.archive import Archive
+    from mockserver.sandboxes.sandbox import DEFAULT
+    from mockserver.server.background import Background
+    from mockserver.traffic.report import merged
+
+    sandboxes.archive = Archive()
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="mockserver-run-"))
+        variables = {REPORT_DIR: folder, PLUGIN_DIALECT: sandboxes.overrides.dialect or ""}
+        certificate: dict[str, Any] = {}
+        if tls:
+            from mockserver.server.tls import throwaway_certificate
+
+            made = stack.enter_context(throwaway_certificate())
+            certificate = {"tls_cert": made.cert, "tls_key": made.key}
+            variables |= made.variables
+        server = Background(sandboxes, "127.0.0.1", 0, **certificate)
+        try:
+            exit_code = terminal.run(command, variables | mock_variables(server.url, server.commands.state(DEFAULT)))
+        finally:
+            server.stop()
+        # After the stop, so that a stream which the command left open counts as left.
+        own, plugins = server.commands.report_on_all(), list(_plugin_reports(Path(folder)))
+    # With only the plugin's traffic, our own scenario went unused and that is no mistake.
+    return exit_code, merged(plugins if plugins and not own.counts.total() else [own, *plugins])
+
+
+def _plugin_reports(folder: Path) -> Iterator["Report"]:
+    """Each pytest process with the plugin leaves a file: empty at first, and with its report when it ends."""
+    from mockserver.traffic.report import Report
+
+    for path in sorted(folder.glob("*.json")):
+        try:
+            yield Report.from_data(json.loads(path.read_bytes()))
+        except (OSError, ValueError):
+            report = Report()
+            report.add_gap("A pytest process ended before it had reported its traffic.")
+            yield report
