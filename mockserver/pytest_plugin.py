@@ -1,18 +1,29 @@
-"""The `mockserver` fixture and marker. Every pytest run loads this file, so it imports nothing of ours until used."""
+"""The fixtures and markers for pytest. Every pytest run loads this file, so it imports nothing of ours until used."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
 
 if TYPE_CHECKING:
+    from mockserver.drills.in_pytest import TestHunt
     from mockserver.server.embedded import MockServer
+    from mockserver.traffic.report import Report
 
 _DIALECTS = ("reference", "service")
-_MARKER_KEYS = ("scenario", "seed", "speed", "dialect", "strict", "expect", "ignore")
+_MARKER_KEYS = ("scenario", "seed", "speed", "dialect", "strict", "expect", "ignore", "enable")
+# Each fixture, and the scope of the parameter that gives it a dialect.
+_FIXTURES: dict[str, Literal["function", "module", "session"]] = {
+    "mockserver": "function",
+    "mockserver_module": "module",
+    "mockserver_session": "session",
+}
 _TEST_PASSED = pytest.StashKey[bool]()
+_HUNT: pytest.StashKey[TestHunt] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,6 +32,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--mockserver-dialect", choices=(*_DIALECTS, "both"), help="The mock's dialect; both runs tests twice."
     )
     group.addoption("--mockserver-strict", action="store_true", help="Fail a test on a warning finding too.")
+    group.addoption(
+        "--mockserver-enable",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="Switch on a rule that is off by default.",
+    )
     parser.addini("mockserver_scenario", "The scenario under every test's own: a name, or a path from the rootdir.")
     parser.addini("mockserver_scenarios", "A folder of scenarios to know by name, from the rootdir.")
     parser.addini("mockserver_lenient", "Read null in an optional field as left out.", type="bool")
@@ -29,12 +47,32 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     keys = ", ".join(f"{key}=" for key in _MARKER_KEYS[1:])
     config.addinivalue_line("markers", f"mockserver(scenario, {keys}): what the mockserver fixture serves and checks")
+    hunt = (
+        "mockserver_hunt(gives_up=, timeout=, max_time=, pairs=): run the test under each fault that fits its requests"
+    )
+    config.addinivalue_line("markers", hunt)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    runs_twice = "mockserver" in metafunc.fixturenames and metafunc.config.getoption("mockserver_dialect") == "both"
-    if runs_twice and "dialect" not in _marked(metafunc.definition):
-        metafunc.parametrize("_mockserver_dialect", _DIALECTS)
+    if metafunc.config.getoption("mockserver_dialect") == "both" and "dialect" not in _marked(metafunc.definition):
+        for fixture, scope in _FIXTURES.items():
+            if fixture in metafunc.fixturenames:
+                metafunc.parametrize(f"_{fixture}_dialect", _DIALECTS, scope=scope)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> None:
+    """Hunt a marked test. Pytest then runs it as usual, and that run carries the hunt's verdict."""
+    if marker := item.get_closest_marker("mockserver_hunt"):
+        from mockserver.drills.in_pytest import TestHunt
+
+        hunt = item.stash[_HUNT] = TestHunt(item, marker)
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        marked = next(
+            (each.kwargs["dialect"] for each in item.iter_markers("mockserver") if "dialect" in each.kwargs), None
+        )
+        dialect = marked or parameters.get("_mockserver_dialect") or _chosen_dialect(item.config)
+        hunt.search([dialect] if dialect else list(_DIALECTS))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -43,10 +81,15 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     if call.when == "call":
         item.stash[_TEST_PASSED] = call.excinfo is None
-    return (yield)
+    if hunt := item.stash.get(_HUNT, None):
+        hunt.take_phase(call)
+    report = yield
+    if hunt and hunt.case is None:
+        hunt.give_verdict(report)
+    return report
 
 
-def _marked(node: pytest.Item) -> dict[str, Any]:
+def _marked(node: pytest.Item | pytest.Collector) -> dict[str, Any]:
     """The markers' settings; the closest marker wins, key by key."""
     settings: dict[str, Any] = {}
     for marker in node.iter_markers("mockserver"):
@@ -65,53 +108,130 @@ def _located(scenario: Any, *folders: Any) -> Any:
     return next((folder / scenario for folder in folders if (folder / scenario).is_file()), scenario)
 
 
-@pytest.fixture(scope="session")
-def _mockserver_session(pytestconfig: pytest.Config) -> Iterator[MockServer]:
-    from mockserver.scenario.problems import ScenarioError
-    from mockserver.server.embedded import MockServer
+def _chosen_dialect(config: pytest.Config) -> str | None:
+    from mockserver.drills.environment import PLUGIN_DIALECT
 
-    root, folder = pytestconfig.rootpath, pytestconfig.getini("mockserver_scenarios")
-    try:
-        server = MockServer(
-            _located(pytestconfig.getini("mockserver_scenario") or "default", root),
-            scenarios=root / folder if folder else None,
-            lenient=pytestconfig.getini("mockserver_lenient"),
-        )
-    except ScenarioError as error:
-        raise pytest.fail.Exception(str(error), pytrace=False) from None
-    with server:
-        yield server
+    dialect = config.getoption("mockserver_dialect") or os.environ.get(PLUGIN_DIALECT)
+    return dialect if dialect in _DIALECTS else None
 
 
 @pytest.fixture
 def _mockserver_dialect(pytestconfig: pytest.Config) -> str | None:
-    dialect: str | None = pytestconfig.getoption("mockserver_dialect")
-    return None if dialect == "both" else dialect
+    return _chosen_dialect(pytestconfig)
+
+
+@pytest.fixture(scope="module")
+def _mockserver_module_dialect(pytestconfig: pytest.Config) -> str | None:
+    return _chosen_dialect(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def _mockserver_session_dialect(pytestconfig: pytest.Config) -> str | None:
+    return _chosen_dialect(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def _mockserver_reports() -> Iterator[Report | None]:
+    """Keeps requests from an office proxy. Under `mockserver run`, gives the report that goes to it at the end."""
+    from mockserver.drills.environment import REPORT_DIR, without_proxy_for_loopback
+    from mockserver.drills.run_reports import report_for_run
+
+    with pytest.MonkeyPatch.context() as patch, report_for_run(os.environ.get(REPORT_DIR)) as report:
+        if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
+            for name, value in without_proxy_for_loopback().items():
+                patch.setenv(name, value)
+        yield report
+
+
+@pytest.fixture(scope="session")
+def _mockserver_server(pytestconfig: pytest.Config, _mockserver_reports: Report | None) -> Iterator[MockServer]:
+    with _new_server(pytestconfig) as server:
+        yield server
 
 
 @pytest.fixture
 def mockserver(
-    request: pytest.FixtureRequest, _mockserver_session: MockServer, _mockserver_dialect: str | None
+    request: pytest.FixtureRequest,
+    _mockserver_server: MockServer,
+    _mockserver_dialect: str | None,
+    _mockserver_reports: Report | None,
 ) -> Iterator[MockServer]:
     """A MockServer with a fresh sandbox, whose traffic is checked against the contract at teardown."""
+    hunt = request.node.stash.get(_HUNT, None)
+    if hunt and hunt.case:
+        with hunt.playing(_fresh_sandbox(request, _mockserver_server, hunt.case.dialect)) as mock:
+            yield mock
+    else:
+        yield (mock := _fresh_sandbox(request, _mockserver_server, _mockserver_dialect))
+        _check(request, mock, _mockserver_reports, has_failed=not request.node.stash.get(_TEST_PASSED, False))
+
+
+@pytest.fixture(scope="module")
+def mockserver_module(
+    request: pytest.FixtureRequest, _mockserver_module_dialect: str | None, _mockserver_reports: Report | None
+) -> Iterator[MockServer]:
+    """A MockServer whose one sandbox a module's tests share. The module's `pytestmark` sets it up."""
+    with _new_server(request.config) as server:
+        yield (mock := _fresh_sandbox(request, server, _mockserver_module_dialect))
+        _check(request, mock, _mockserver_reports, has_failed=False)
+
+
+@pytest.fixture(scope="session")
+def mockserver_session(
+    request: pytest.FixtureRequest, _mockserver_session_dialect: str | None, _mockserver_reports: Report | None
+) -> Iterator[MockServer]:
+    """A MockServer whose one sandbox the whole test run shares. It serves the ini option mockserver_scenario."""
+    with _new_server(request.config) as server:
+        yield (mock := _fresh_sandbox(request, server, _mockserver_session_dialect))
+        _check(request, mock, _mockserver_reports, has_failed=False)
+
+
+def _new_server(config: pytest.Config) -> MockServer:
+    from mockserver.server.embedded import MockServer
+
+    root, folder = config.rootpath, config.getini("mockserver_scenarios")
+    with _failing_plainly():
+        return MockServer(
+            _located(config.getini("mockserver_scenario") or "default", root),
+            scenarios=root / folder if folder else None,
+            lenient=config.getini("mockserver_lenient"),
+        )
+
+
+def _fresh_sandbox(request: pytest.FixtureRequest, server: MockServer, dialect: str | None) -> MockServer:
     from mockserver.scenario.merge import Overrides
 
-    settings = _marked(request.node)
-    scenario = _located(settings.get("scenario", "default"), request.path.parent, request.config.rootpath)
-    overrides = Overrides(settings.get("seed"), settings.get("speed"), settings.get("dialect", _mockserver_dialect))
-    try:
-        mock = _mockserver_session._for_test(scenario, overrides)
+    settings, config = _marked(request.node), request.config
+    scenario = _located(settings.get("scenario", "default"), request.node.path.parent, config.rootpath)
+    overrides = Overrides(settings.get("seed"), settings.get("speed"), settings.get("dialect", dialect))
+    enabled = [name for names in config.getoption("mockserver_enable") for name in names.split(",")]
+    with _failing_plainly():
+        mock = server._for_test(scenario, overrides)
         mock.expect_finding(*_as_list(settings.get("expect", ())))
         mock.ignore_finding(*_as_list(settings.get("ignore", ())))
-    except ValueError as error:
-        raise pytest.fail.Exception(str(error), pytrace=False) from None
-    yield mock
-    complaint = mock._complaint_about_all(settings.get("strict", request.config.getoption("mockserver_strict")))
-    if complaint and request.node.stash.get(_TEST_PASSED, False):
-        pytest.fail(complaint, pytrace=False)
-    if complaint:
+        mock.enable_rule(*_as_list(settings.get("enable", ())), *enabled)
+    return mock
+
+
+def _check(request: pytest.FixtureRequest, mock: MockServer, for_run: Report | None, *, has_failed: bool) -> None:
+    report = mock._commands.report_on_all()
+    if for_run is not None:
+        for_run.merge(mock._expectations.unexpected(report))
+    strict = _marked(request.node).get("strict", request.config.getoption("mockserver_strict"))
+    if complaint := mock._expectations.complaint(report, strict):
+        if not has_failed:
+            pytest.fail(complaint, pytrace=False)
         # The test has its own failure to show; this goes with its output.
         print(complaint)
+
+
+@contextmanager
+def _failing_plainly() -> Iterator[None]:
+    """A bad scenario or rule name fails with its message, and no traceback of ours."""
+    try:
+        yield
+    except ValueError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
 
 
 def _as_list(rules: Any) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mockserver import MockServer, limits
+from mockserver import MockServer
 from mockserver.cli import main
 from mockserver.scenario.loader import Loader
 from mockserver.traffic.formats import describe

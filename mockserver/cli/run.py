@@ -1,8 +1,6 @@
 """`run`."""
 
-import json
 import tempfile
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -82,6 +80,7 @@ def run(
 def _run_once(
     command: tuple[str, ...], terminal: "Terminal", sandboxes: "Sandboxes", tls: bool
 ) -> tuple[int, "Report"]:
+    from mockserver.drills.run_reports import plugin_reports
     from mockserver.sandboxes.archive import Archive
     from mockserver.sandboxes.sandbox import DEFAULT
     from mockserver.server.background import Background
@@ -104,19 +103,6 @@ def _run_once(
         finally:
             server.stop()
         # After the stop, so that a stream which the command left open counts as left.
-        own, plugins = server.commands.report_on_all(), list(_plugin_reports(Path(folder)))
+        own, plugins = server.commands.report_on_all(), list(plugin_reports(Path(folder)))
     # With only the plugin's traffic, our own scenario went unused and that is no mistake.
     return exit_code, merged(plugins if plugins and not own.counts.total() else [own, *plugins])
-
-
-def _plugin_reports(folder: Path) -> Iterator["Report"]:
-    """Each pytest process with the plugin leaves a file: empty at first, and with its report when it ends."""
-    from mockserver.traffic.report import Report
-
-    for path in sorted(folder.glob("*.json")):
-        try:
-            yield Report.from_data(json.loads(path.read_bytes()))
-        except (OSError, ValueError):
-            report = Report()
-            report.add_gap("A pytest process ended before it had reported its traffic.")
-            yield report

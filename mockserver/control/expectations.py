@@ -8,9 +8,12 @@ from mockserver.traffic.report import Report
 
 
 class Expectations:
+    """The rules that a test expects to be broken, ignores, or switches on."""
+
     def __init__(self) -> None:
         self._expected: set[str] = set()
         self._ignored: set[str] = set()
+        self._enabled: set[str] = set()
 
     def expect(self, rules: Collection[str]) -> None:
         check_rule_names(rules)
@@ -20,9 +23,21 @@ class Expectations:
         check_rule_names(rules)
         self._ignored.update(rules)
 
+    def enable(self, rules: Collection[str]) -> None:
+        check_rule_names(rules)
+        self._enabled.update(rules)
+
+    def shown(self, report: Report) -> Report:
+        """The report with the enabled rules on. To expect a rule is to enable it."""
+        return report.select(enable=self._enabled | self._expected)
+
+    def unexpected(self, report: Report) -> Report:
+        return report.select(enable=self._enabled, ignore=self._expected | self._ignored)
+
     def complaint(self, report: Report, strict: bool) -> str | None:
-        missing = self._expected - {finding.rule for finding in report.findings}
+        """Why the check fails, or None if it passes."""
+        missing = self._expected - {finding.rule for finding in self.shown(report).findings} if self._expected else ()
         parts = [f"The finding {rule} was expected and didn't occur." for rule in sorted(missing)]
-        if failing := report.without(self._expected | self._ignored).failing(strict):
+        if failing := self.unexpected(report).failing(strict):
             parts.append(f"The traffic breaks the contract.\n\n{describe(failing)}")
         return "\n".join(parts) or None

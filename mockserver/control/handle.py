@@ -99,9 +99,6 @@ class SandboxHandle:
         view._expectations = Expectations()
         return view
 
-    def _complaint_about_all(self, strict: bool) -> str | None:
-        return self._expectations.complaint(self._commands.report_on_all(), strict)
-
     def scenarios(self) -> list[dict[str, Any]]:
         return self._commands.scenarios()
 
@@ -160,7 +157,7 @@ class SandboxHandle:
         self._commands.wait_for_requests(self.name, count, timeout)
 
     def findings(self) -> list[Finding]:
-        return self._commands.report(self.name).findings
+        return self._expectations.shown(self._commands.report(self.name)).findings
 
     def har(self) -> dict[str, Any]:
         return self._commands.har(self.name)
@@ -171,6 +168,10 @@ class SandboxHandle:
 
     def ignore_finding(self, *rules: str) -> None:
         self._expectations.ignore(rules)
+
+    def enable_rule(self, *rules: str) -> None:
+        """Switch on rules that only some clients must keep. They are warnings, so they fail a strict check."""
+        self._expectations.enable(rules)
 
     def check(self, *, strict: bool = False) -> None:
         """Raise AssertionError on an error finding, or with `strict` on any. The pytest fixture does this by itself."""

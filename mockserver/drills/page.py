@@ -209,5 +209,7 @@ def _output(title: str, trial: Trial, other: Trial | None) -> Markup:
     ]
     ending = "ended by us" if trial.ending.stopped_for else f"exit code {trial.ending.exit_code}"
     return _tag(
-        "figure", _tag("figcaption", f"{title} ({ending})"), _tag("div", *shown, "" if shown else "(no output)", class_="output")
+        "figure",
+        _tag("figcaption", f"{title} ({ending})"),
+        _tag("div", *shown, "" if shown else "(no output)", class_="output"),
     )

@@ -58,7 +58,7 @@ def places_of(trial: Trial) -> list[Place]:
             run_id=started.id if started else None,
             named_operator=exchange.path_parameters.get("operator_type"),
             is_cut_short=bool(started and started.cut_short_by),
-            answered=request.run_id if request and request.run_state == State.COMPLETED else None,
+            answered=exchange.run_id if request and request.run_state == State.COMPLETED else None,
         )
         places.append(place)
     return places

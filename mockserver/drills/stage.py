@@ -114,7 +114,7 @@ class Stage:
         files_before = self.result_files.read(folder)
         result = self._run({**variables, CASE_DIR: str(folder)})
         files = self.result_files.written_since(files_before, folder, learns=case.is_baseline)
-        asyncio.run_coroutine_threadsafe(_settle(sandboxes), server.listener.loop).result()
+        asyncio.run_coroutine_threadsafe(settle(sandboxes), server.listener.loop).result()
 
         def text(output: bytes) -> str:
             # Bytes that aren't UTF-8 stay apart from U+FFFD, which only the command's own decoding can have made.
@@ -152,7 +152,7 @@ def add_faults(sandbox: Sandbox, case: Case) -> None:
         sandbox.service.faults.add(build_fault(dict(fault)))
 
 
-async def _settle(sandboxes: Sandboxes) -> None:
+async def settle(sandboxes: Sandboxes) -> None:
     """Let the server read what the command sent last, and end the requests that it left open."""
     while True:
         await asyncio.sleep(0.001)

@@ -85,7 +85,9 @@ class Trial:
     @cached_property
     def answers(self) -> list[RunFacts]:
         """The runs whose result reached the client."""
-        told = {request.run_id for request in self.requests if request.run_state == State.COMPLETED}
+        # A sync reply may lack the run's id.
+        ids = {exchange.number: exchange.run_id for exchange in self.exchanges}
+        told = {ids[request.number] for request in self.requests if request.run_state == State.COMPLETED}
         return [run for run in self.runs.values() if run.id in told]
 
     @cached_property

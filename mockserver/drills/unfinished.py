@@ -27,7 +27,7 @@ def unfinished_work(trial: Trial, baseline: Baseline) -> Iterator[Bug]:
     has_fewer_runs = _questions(trial) < baseline.least(_questions)
     lost = [run for run in trial.runs.values() if run.mark not in answered]
     if has_fewer_answers and lost:
-        told = {request.run_state for request in trial.requests if request.run_id == lost[-1].id}
+        told = {request.run_state for request in trial.requests if request.run_id in (lost[-1].id, None)}
         yield _run_bug(next((state.value for state in (State.FAILED, State.CANCELLED) if state in told), "unseen"))
     elif (has_fewer_answers or has_fewer_runs) and setback:
         yield _run_bug("refused")
