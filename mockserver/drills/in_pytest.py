@@ -97,7 +97,8 @@ class TestHunt:
     def _marker_for(self, case: Case) -> str:
         """The marker with which the test fails by itself."""
         markers = self._item.iter_markers("mockserver")
-        own = next(filter(None, (next(iter(each.args), each.kwargs.get("scenario")) for each in markers)), {})
+        given = (next(iter(each.args), each.kwargs.get("scenario")) for each in markers)
+        own: Any = next(filter(None, given), {})
         if not isinstance(own, dict):
             path = self._item.path.parent / own
             own = {"use": [str(path) if path.is_file() else str(own)]}
