@@ -6,6 +6,9 @@ description: >-
 clock: {start: now, speed: 1}
 anonymous: user_admin
 
+graphs:
+  - {id: "*", audit: {billed: true}}
+
 stubs:
   - path: /v1/orgs
     json:

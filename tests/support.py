@@ -40,6 +40,10 @@ def events_of(response):
     return ((event.event, json.loads(event.data)) for event in EventSource(response).iter_sse())
 
 
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
 def names(events):
     return [name for name, _ in events]
 
@@ -71,6 +75,11 @@ class Api:
 
     def key(self, who):
         return {"X-API-Key": self.mock.credential(f"rfs_mock_{who}")}
+
+    def sign_in(self, who="admin"):
+        """The header of a new session."""
+        body = {"email": f"user_{who}@example.com", "password": self.mock.credential("any-password")}
+        return bearer(self.http.post("/v1/auth/login", json=body).json()["token"])
 
     def sync(self, message="Hello", path=RUN, headers=None, **body):
         return self.http.post(path, params={"mode": "sync"}, json={"message": message, **body}, headers=headers)

@@ -6,7 +6,7 @@ from robosystems_client.api.graph_audit import list_graph_mutations
 from robosystems_client.clients.operator_client import OperatorRunError
 
 from mockserver.scenario.catalogue import built_in_scenarios
-from tests.support import CREDITS, LEDGER, RUN, names
+from tests.support import AUDIT, CREDITS, LEDGER, RUN, bearer, names
 
 CHECKS = {}
 
@@ -198,3 +198,42 @@ def _(api):
 def _(api):
     assert list_graph_mutations.sync(LEDGER, client=api.generated).next_cursor
     assert len({entry["id"] for entry in api.walk(limit=200)}) == 10_000
+
+
+@seen_in("audit-same-instant")
+def _(api):
+    entries = api.walk(limit=200)
+    assert len({entry["id"] for entry in entries}) == len(entries) == 450 + 240
+    assert entries[199]["occurred_at"] == entries[200]["occurred_at"] == entries[449]["occurred_at"]
+
+
+@seen_in("audit-during-walk")
+def _(api):
+    first, second = api.walk(), api.walk()
+    assert (len(first), len(second), second[7:]) == (240, 247, first)
+
+
+@seen_in("audit-late")
+def _(api):
+    def newest():
+        return [
+            entry["operation_name"]
+            for entry in api.http.get(AUDIT, params={"since": "2026-01-15T10:29:00Z"}).json()["entries"]
+        ]
+
+    assert newest() == ["create-event-block"]
+    assert newest() == ["create-event-block", "create-agent"]
+    api.mock.advance("55s")
+    assert newest()[:2] == ["update-journal-entry", "create-event-block"]
+    api.mock.advance("5s")
+    assert newest()[:3] == ["update-journal-entry", "close-period", "create-event-block"]
+
+
+@seen_in("session-expires")
+def _(api):
+    old = api.sign_in()
+    run = api.sync(headers=old).json()["operation_id"]
+    assert api.http.get(f"/v1/operations/{run}/status", headers=old).status_code == 401
+    new = bearer(api.http.post("/v1/auth/refresh", headers=old).json()["token"])
+    states = [api.http.get(f"/v1/operations/{run}/status", headers=new).json()["status"] for _ in range(3)]
+    assert states == ["running", "running", "completed"]

@@ -12,7 +12,7 @@ import schemathesis
 from mockserver import MockServer
 from mockserver.contract.document import document
 from mockserver.contract.near_misses import near_miss
-from mockserver.contract.operations import match_path, operations
+from mockserver.contract.operations import emulated_at, operations
 from tests.support import environment
 
 
@@ -29,8 +29,10 @@ def test_the_sdks_routes_are_emulated_or_left_alone():
     pattern = re.compile(r'"method": "(\w+)",\s+"url": "([^"]+)"')
     sources = (file.read_text() for file in Path(robosystems_client.__file__).parent.glob("api/*/*.py"))
     routes = [(found[1].upper(), found[2]) for source in sources if (found := pattern.search(source))]
-    assert {operation.label for operation in operations().values()} <= {" ".join(route) for route in routes}
-    others = [(method, path) for method, path in routes if method not in match_path(path)[0]]
+    ours = {operation.label: operation.id for operation in operations().values() if not operation.is_open_ended}
+    newer_than_the_sdk = {ours[label] for label in ours.keys() - {" ".join(route) for route in routes}}
+    assert newer_than_the_sdk == {"listOperatorRuns", "getOperatorRun", "listOperatorThreads"}
+    others = [(method, path) for method, path in routes if method not in emulated_at(path)]
     assert len(others) > 150
     assert [route for route in others if near_miss(*route)] == []
 

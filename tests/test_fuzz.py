@@ -20,7 +20,7 @@ from mockserver.proxy.recording import Recorder
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.loader import Loader
 from mockserver.scenario.merge import Overrides, build_scenario
-from mockserver.simulation.audit import decode_cursor
+from mockserver.simulation.cursors import decode_cursor
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.simulation import Simulation
 from mockserver.traffic.formats import render

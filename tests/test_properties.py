@@ -61,7 +61,7 @@ def test_any_run_adds_up(steps, answer_cost, ceiling, mode, balance, speed, canc
     try:
         run = simulation.start("user_admin", graph, None, {"message": "x", "max_credits": ceiling, "mode": mode}).run
     except Refusal as refusal:
-        assert (refusal.status, graph.account.spent) == (402, 0)
+        assert (refusal.status, simulation.world.account(graph, None).spent) == (402, 0)
         return
     states = []
     for turn in range(500):
@@ -78,13 +78,17 @@ def test_any_run_adds_up(steps, answer_cost, ceiling, mode, balance, speed, canc
     assert len(FINAL & set(states)) == 1
     assert set(states[states.index(run.state) :]) == {run.state}
     assert not simulation.unfinished
-    transactions = [row.call.centicredits for row in simulation.world.ledger.transactions]
-    assert balance * 100 - graph.account.balance == run.centicredits == sum(transactions) <= balance * 100
+    account = simulation.world.account(graph, None)
+    paid = [-row.amount for row in account.rows]
+    assert balance * 100 - account.balance == sum(paid) <= balance * 100
+    assert run.centicredits == sum(paid[: len(run.calls) - run.unbilled])
+    assert account.balance == 0 or not run.unbilled
+    assert (simulation.history.find(graph, run.id) is run) == (run.events[0].name == "operation_started")
     if ceiling is not None:
         tool_costs = [call.centicredits for call in run.calls if call.tool]
         assert sum(tool_costs[:-1]) < ceiling * 100 + 1e-6
     entries = [json.loads(entry.json) for entry in walk(graph, {})]
-    assert len(entries) == sum(call.tool == "remember" for call in run.calls)
+    assert len(entries) == sum(call.tool == "remember" for call in run.calls[: len(run.calls) - run.unbilled])
     assert [entry["object_ids"][0] for entry in entries if not entry["error_code"]] == [
         each["id"] for each in run.writes[::-1]
     ]

@@ -121,8 +121,8 @@ def test_a_run_goes_on_after_the_sync_wait(open_api):
             "Hello",
             LEDGER,
             {"selection_criteria": {"required_capabilities": ["financial_analysis"]}},
-            "mapping",
-            "mapping",
+            "analyst",
+            "analyst",
         ),
     ],
 )
@@ -171,7 +171,7 @@ def test_gates_in_order(open_api):
         ("analyst", "standard", 27.5),
         ("analyst", "extended", 66),
         ("analyst", "streaming", 39.6),
-        ("author", "standard", 198),
+        ("author", "standard", 220),
     ],
 )
 def test_the_402_compares_with_the_estimate(open_api, operator, mode, required):
@@ -195,16 +195,19 @@ def test_a_call_that_cant_be_billed_fails_the_run(open_api):
         "code": "OPERATOR_FAILED",
         "message": f"Operation failed — reference {reply['operation_id']}",
     }
-    assert api.http.get(CREDITS).json()["current_balance"] == 10
+    assert api.http.get(CREDITS).json()["current_balance"] == 0
 
 
 def test_mapping_in_each_dialect(open_api, dialect):
     api = open_api(dialect=dialect)
     without_id = api.poll(api.start(MAP, f"{RUN}/mapping"))[-1]
     assert without_id["status"] == {"reference": "completed", "service": "failed"}[dialect]
-    result = api.poll(api.start(MAP, f"{RUN}/mapping", context={"mapping_id": "map_1"}, max_credits=1))[-1]["result"]
+    run = api.start(MAP, f"{RUN}/mapping", context={"mapping_id": "map_1"}, max_credits=1)
+    result = api.poll(run)[-1]["result"]
     assert result["stop_reason"] == {"reference": "insufficient_credits", "service": "complete"}[dialect]
-    assert result["mapped"] == len(result["tools_called"]) > 0
+    assert result["mapped"] == len(api.walk(operation_id=run)) > 0
+    assert result["tools_called"] == ["create-mapping-association"]
+    assert not {"hit_credit_ceiling", "hit_step_limit", "cancelled", "rows", "cypher"} & {*result, *result["metadata"]}
 
 
 def test_the_author_has_its_own_limits(open_api):

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 import pytest
-from robosystems_client.api.auth import get_current_auth_user
 from robosystems_client.api.credits_ import get_credit_summary, list_credit_transactions
 from robosystems_client.api.graph_audit import list_graph_mutations
 from robosystems_client.api.graphs import get_graphs
@@ -105,7 +104,6 @@ def test_reads_the_other_routes(api):
     assert get_operator_metadata.sync(LEDGER, "cypher", client=client).name == "Analyst Operator"
     graphs = get_graphs.sync(client=client)
     assert (graphs.selected_graph_id, len(graphs.graphs)) == (LEDGER, 4)
-    assert get_current_auth_user.sync(client=client)["id"] == "user_admin"
     assert get_service_status.sync(client=client).timestamp == datetime(2026, 1, 15, 10, 30, tzinfo=UTC)
     assert api.mock.findings() == []
 

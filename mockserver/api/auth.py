@@ -1,11 +1,13 @@
 """The kinds of auth that a route can declare: who is calling, and which graph they may use."""
 
 import re
+from collections.abc import Callable
 
 from mockserver.api.context import RequestContext
 from mockserver.contract.exchange import Credential
-from mockserver.scenario.model import Scenario, User
+from mockserver.scenario.model import User
 from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.sessions import Sessions
 from mockserver.simulation.world import is_graph_id
 
 _GRAPH_SCOPED_KEY = re.compile("rfsc[0-9a-f]{64}")
@@ -34,7 +36,23 @@ class AccountAuth(Auth):
     needs_credential = True
 
     def identify(self, request: RequestContext) -> None:
-        request.user = authenticate(request.simulation.scenario, request.exchange.credential, graph_auth=False)
+        request.user = authenticate(request.simulation.sessions, request.exchange.credential, graph_auth=False)
+
+
+class BearerAuth(AccountAuth):
+    """Any user, by token alone. `without_token` words the 401 of a request that has none."""
+
+    def __init__(self, without_token: Callable[[Credential | None], Refusal]) -> None:
+        self._without_token = without_token
+
+    def identify(self, request: RequestContext) -> None:
+        credential, anonymous = request.exchange.credential, request.simulation.scenario.anonymous
+        if bearer_token(request) is not None:
+            super().identify(request)
+        elif credential is None and anonymous is not None:
+            request.user = anonymous
+        else:
+            raise self._without_token(credential)
 
 
 class GraphAuth(Auth):
@@ -44,7 +62,7 @@ class GraphAuth(Auth):
 
     def identify(self, request: RequestContext) -> None:
         scenario, credential = request.simulation.scenario, request.exchange.credential
-        request.user = authenticate(scenario, credential, graph_auth=True)
+        request.user = authenticate(request.simulation.sessions, credential, graph_auth=True)
         graph = request.simulation.world.find(request.path["graph_id"])
         if graph is None and not scenario.dialect.hides_auth_failures and not is_graph_id(request.path["graph_id"]):
             return  # validation refuses the malformed id, or else `authorize` does
@@ -78,20 +96,24 @@ class GraphRole(AccountAuth):
 PUBLIC, ACCOUNT, GRAPH = Auth(), AccountAuth(), GraphAuth()
 
 
-def authenticate(scenario: Scenario, credential: Credential | None, *, graph_auth: bool) -> User:
+def bearer_token(request: RequestContext) -> str | None:
+    """Without its sandbox suffix."""
+    credential = request.exchange.credential
+    return None if credential is None or credential.is_key else credential.value.partition("~")[0]
+
+
+def authenticate(sessions: Sessions, credential: Credential | None, *, graph_auth: bool) -> User:
+    """The user whose credential this is. It changes nothing."""
+    scenario = sessions.scenario
     if credential is None:
         if scenario.anonymous is None:
             raise bad_credential(None)
         return scenario.anonymous
     secret = credential.value.partition("~")[0]
-    if not secret or secret in scenario.revoked:
-        user = None
-    elif credential.is_key:
-        out_of_scope = not graph_auth and _GRAPH_SCOPED_KEY.fullmatch(secret)
-        user = None if out_of_scope else scenario.api_keys.get(secret, scenario.fallback_user)
+    if not credential.is_key:
+        user = sessions.user_of_token(secret)
     else:
-        is_a_key = secret.startswith("rfs") or secret in scenario.api_keys
-        user = scenario.tokens.get(secret, None if is_a_key else scenario.fallback_user)
+        user = None if not graph_auth and _GRAPH_SCOPED_KEY.fullmatch(secret) else sessions.user_of_key(secret)
     if user is not None:
         return user
     if credential.is_key and graph_auth and scenario.dialect.hides_auth_failures:
@@ -105,6 +127,16 @@ def bad_credential(credential: Credential | None) -> Refusal:
     if credential.is_key:
         return Refusal(401, "Invalid API key", {"WWW-Authenticate": "ApiKey"})
     return Refusal(401, "Invalid or expired token", {"WWW-Authenticate": "Bearer"})
+
+
+def not_authenticated(credential: Credential | None) -> Refusal:
+    return Refusal(401, "Not authenticated", {"WWW-Authenticate": "Bearer"})
+
+
+def session_required(credential: Credential | None) -> Refusal:
+    if credential is None:
+        return bad_credential(None)
+    return Refusal(401, "An interactive session is required for this action", {"WWW-Authenticate": "Bearer"})
 
 
 def no_access(credential: Credential | None) -> Refusal:

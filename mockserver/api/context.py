@@ -5,7 +5,9 @@ from typing import Any
 from mockserver.api.service import Service
 from mockserver.api.writer import ResponseWriter
 from mockserver.faults.fault import Fault
-from mockserver.scenario.model import User
+from mockserver.scenario.model import Rule, User
+from mockserver.simulation.credits import Account
+from mockserver.simulation.rulebook import Miss
 from mockserver.simulation.run import Run
 from mockserver.simulation.world import LiveGraph
 
@@ -26,6 +28,18 @@ class RequestContext:
         self.id = request_id
         self.path = writer.exchange.path_parameters
         self.fault: Fault | None = None
+
+    @property
+    def account(self) -> Account:
+        """The pool of credits that the caller spends on the graph."""
+        return self.simulation.world.account(self.graph, self.user.id)
+
+    def note_match(self, match: Rule | Miss | None) -> None:
+        """Put in the journal the rule that scripts the request, or the nearest and why it doesn't."""
+        if isinstance(match, Miss):
+            self.exchange.miss = {"rule": match.rule.name, "reasons": match.reasons()}
+        elif match is not None:
+            self.exchange.rule = match.name
 
     def find_run(self) -> Run:
         """The caller's run that the path names."""

@@ -8,7 +8,7 @@ from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import compact_json
 from mockserver.contract.near_misses import near_miss
-from mockserver.contract.operations import match_path
+from mockserver.contract.operations import emulated_at
 from mockserver.contract.reply import Reply
 from mockserver.contract.violations import Violation
 from mockserver.simulation.refusal import Refusal
@@ -58,7 +58,7 @@ def _reason(refusal: Refusal) -> str:
 def no_route(exchange: Exchange) -> Refusal:
     miss = near_miss(exchange.method, exchange.path)
     unknown = "The mock doesn't emulate this route. Add a stub to the scenario; /openapi.json lists the routes."
-    if methods := match_path(exchange.path)[0]:
+    if methods := emulated_at(exchange.path):
         return Refusal(
             405, "Method Not Allowed", {"Allow": ", ".join(methods), **({} if miss else {"X-Mock-Error": unknown})}
         )

@@ -9,7 +9,6 @@ from mockserver.api.route import Route
 from mockserver.contract.operations import RUN_OPERATIONS
 from mockserver.contract.validation import validate_request
 from mockserver.faults.fault import Fault
-from mockserver.simulation.admission import admit
 from mockserver.simulation.refusal import Refusal
 
 
@@ -35,7 +34,5 @@ def _operator(request: RequestContext) -> str | None:
             GRAPH.identify(request)
             GRAPH.authorize(request)
             if not checked.refusals:
-                user_id = request.user.id
-                spec, _ = admit(simulation.scenario, simulation.rulebook, user_id, request.graph, named, checked.body)
-                return spec.operator.type
-    return named
+                return simulation.plan(request.user.id, request.graph, named, checked.body)[0].operator.type
+    return "mapping" if operation and operation.id == "autoMapElements" else named

@@ -38,6 +38,10 @@ def begin(service: Service, writer: ResponseWriter) -> RequestContext:
 
 async def answer(request: RequestContext) -> None:
     writer, exchange = request.writer, request.exchange
+    if exchange.operation and exchange.operation.is_open_ended and not _is_declared(request):
+        exchange.operation = None
+    if request.simulation.scenario.timeline:
+        request.service.catch_up()  # it may remove a fault
     stub = find_stub(request)
     exchange.is_stub = stub is not None
     route = routes()[exchange.operation.id] if exchange.operation and not stub else None
@@ -61,6 +65,14 @@ async def answer(request: RequestContext) -> None:
             await kind.answer(fault, writer, partial(_carry_out, request, route, stub))
             return
     await writer.send(await _carry_out(request, route, stub))
+
+
+def _is_declared(request: RequestContext) -> bool:
+    """Whether the scenario has the write operation that an open-ended route was asked for."""
+    path = request.path
+    return path.get("extension") != "graph" and bool(
+        request.simulation.writes.rules_for(path.get("extension", "graph"), path["operation_name"])
+    )
 
 
 async def _carry_out(request: RequestContext, route: Route | None, stub: Stub | None) -> Reply:

@@ -4,21 +4,10 @@ from typing import Any
 
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.moments import SECOND, format_moment
-from mockserver.scenario.model import Write
-from mockserver.simulation.made_up import made_up_finding
-from mockserver.simulation.operators import AUTHOR, MAPPING
-from mockserver.simulation.run import CANCELLED, CEILING, STEP_LIMIT, TIMEOUT_SECONDS, Run
+from mockserver.simulation.answers import LIMIT_NAMES, answer_of, confidence_of
+from mockserver.simulation.run import TIMEOUT_SECONDS, Run
+from mockserver.simulation.run_record import RunRecord
 from mockserver.simulation.states import State
-from mockserver.text import plural
-
-_MADE_UP = "This answer is made up by the mock server."
-_LIMITS = {CEILING: "credit ceiling", STEP_LIMIT: "step limit"}
-_MAPPING_STOPS = {
-    None: "complete",
-    CEILING: "insufficient_credits",
-    STEP_LIMIT: "pass_cap_reached",
-    CANCELLED: "cancelled",
-}
 
 
 def sync_response(run: Run, dialect: Dialect) -> dict[str, Any]:
@@ -37,7 +26,7 @@ def sync_response(run: Run, dialect: Dialect) -> dict[str, Any]:
             **dict.fromkeys(("tokens_used", "confidence_score", "execution_time")),
         }
     body["operation_id"] = run.id
-    body["is_partial"] = dialect.sets_is_partial and error is None and run.reported_stop in _LIMITS
+    body["is_partial"] = dialect.sets_is_partial and error is None and run.reported_stop in LIMIT_NAMES
     body["error_details"] = error
     body["timestamp"] = format_moment(run.updated, dialect.timestamp_suffix)
     return body
@@ -49,7 +38,7 @@ def result(run: Run, dialect: Dialect) -> dict[str, Any]:
     return {
         **own,
         **answer,
-        "tools_called": [call.tool for call in run.calls if call.tool],
+        "tools_called": run.tools_called,
         "total_credits_consumed": run.centicredits / 100,
         "total_tokens": answer["tokens_used"],
     }
@@ -68,14 +57,11 @@ def error_details(run: Run) -> dict[str, Any]:
 
 def _answer(run: Run, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]:
     """The fields that every shape shares, and the operator's own metadata."""
-    spec, stop = run.spec, run.reported_stop
-    content, own = _content_and_findings(run)
-    own["hit_step_limit"] = stop == STEP_LIMIT
-    own["hit_credit_ceiling"] = stop == CEILING
-    own["cancelled"] = stop == CANCELLED
-    tokens = _tokens(run, dialect)
+    spec = run.spec
+    content, own = answer_of(run)
+    tokens = tokens_used(run, dialect)
     answer = {
-        "content": content if stop == CANCELLED else spec.answer_prefix + content,
+        "content": content,
         "operator_used": spec.operator.title if dialect.names_operator_by_title else spec.operator.type,
         "mode_used": spec.mode,
         "metadata": {
@@ -87,58 +73,13 @@ def _answer(run: Run, dialect: Dialect) -> tuple[dict[str, Any], dict[str, Any]]
             "call_count": len(run.calls),
         },
         "tokens_used": tokens,
-        "confidence_score": _confidence(run, bool(own["rows"])),
-        "execution_time": ((run.returned or run.updated) - run.started) / SECOND,
+        "confidence_score": confidence_of(run, own),
+        "execution_time": max(0, (run.returned or run.updated) - run.started) / SECOND,
     }
     return answer, own
 
 
-def _content_and_findings(run: Run) -> tuple[str, dict[str, Any]]:
-    spec, script, stop = run.spec, run.spec.script, run.stopped_by
-    found: dict[str, Any] = {"cypher": None, "rows": [], "result_count": 0, "loop_iterations": len(run.calls)}
-    if spec.operator is AUTHOR:
-        found["writes"] = run.writes
-    elif spec.operator is MAPPING:
-        found.update(_mapping_tally(run))
-
-    if stop == CANCELLED:
-        return "Cancelled before an answer was reached.", found
-    content = script.partial if stop else script.content
-    if content is None and stop:
-        # Without the scripted metadata too, whose rows would give the whole answer away.
-        steps = plural(len(run.calls) - 1, "step")
-        return f"I was stopped at the {_LIMITS[stop]} after {steps}, before I had a whole answer. {_MADE_UP}", found
-    if content is None and spec.operator.writes:
-        content = f"I made {plural(len(run.writes), 'change')} to the graph. {_MADE_UP}"
-    elif content is None:
-        sentence, found["cypher"], found["rows"] = made_up_finding(spec.key)
-        content = f"{sentence} {_MADE_UP}"
-    rows = script.metadata.get("rows", found["rows"])
-    found["result_count"] = len(rows) if isinstance(rows, list) else 0
-    return content, {**found, **script.metadata}
-
-
-def _mapping_tally(run: Run) -> dict[str, Any]:
-    planned = sum(isinstance(step, Write) for step in run.spec.script.steps)
-    mapped = len(run.writes)
-    return {
-        "mapped": mapped,
-        "flagged": 0,
-        "skipped": sum(isinstance(call, Write) for call in run.calls) - mapped,
-        "coverage_percent": round(100 * mapped / planned, 1) if planned else 100.0,
-        "passes": 1,
-        "stop_reason": _MAPPING_STOPS[run.reported_stop],
-    }
-
-
-def _confidence(run: Run, has_rows: bool) -> float:
-    if run.stopped_by:
-        return 0.0 if run.stopped_by == CANCELLED else 0.5
-    scripted = run.spec.script.confidence
-    return scripted if scripted is not None else 0.9 if has_rows else 0.6
-
-
-def _tokens(run: Run, dialect: Dialect) -> dict[str, int]:
+def tokens_used(run: RunRecord, dialect: Dialect) -> dict[str, int]:
     fresh = output = cache_read = cache_write = 0
     for call in run.calls:
         tokens = call.tokens

@@ -16,6 +16,7 @@ class Service:
     def __init__(self, scenario: Scenario, lenient: bool, lock: "threading.RLock") -> None:
         self.simulation = Simulation(scenario)
         self.faults = FaultTable(scenario.faults, scenario.seed)
+        self.simulation.start_timeline(self.faults.remove)
         self.clock_driver = ClockDriver(self.simulation.clock, lock)
         self.lenient = lenient
         self.limiter = RateLimiter(self.simulation.clock)
@@ -25,6 +26,7 @@ class Service:
         """Go on with a reloaded scenario."""
         self.simulation.adopt(scenario)
         self.faults.load(scenario.faults, scenario.seed)
+        self.simulation.start_timeline(self.faults.remove)
         self.clock_driver.nudge()
 
     def catch_up(self) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
+    """One way of answering where the two sources disagree, as a flag for each difference."""
+
     name: str
     sets_is_partial: bool
     names_operator_by_title: bool
@@ -21,7 +23,8 @@ class Dialect:
     fails_on_bad_credit_date: bool
     deduplicates: bool
     exposes_rate_headers: bool
-    has_pending_history: bool
+    has_pending_entries: bool
+    has_prose_error_codes: bool
 
 
 _TABLE: dict[str, tuple[object, object]] = {
@@ -42,7 +45,8 @@ _TABLE: dict[str, tuple[object, object]] = {
     "fails_on_bad_credit_date": (False, True),
     "deduplicates": (False, True),
     "exposes_rate_headers": (True, False),
-    "has_pending_history": (False, True),
+    "has_pending_entries": (False, True),
+    "has_prose_error_codes": (False, True),
 }
 
 

@@ -1,16 +1,24 @@
 """JSON from outside, within the nesting limit, and JSON to be kept."""
 
+import json
 from typing import Any
 
 import orjson
 
 from mockserver import limits
+from mockserver.text import shorten, show
 
 
 class BadJSON(ValueError):
+    """Text that is not JSON, or is nested too deep. `position` is the offset of the character at fault."""
+
     def __init__(self, reason: str, position: int = 0) -> None:
         super().__init__(reason)
         self.position = position
+
+
+class InexactJSON(ValueError):
+    """JSON that can't be read without losing something. The message says what to do."""
 
 
 def parse_json(data: bytes) -> Any:
@@ -21,6 +29,36 @@ def parse_json(data: bytes) -> Any:
     if len(data) > limits.NESTING and data.count(b"[") + data.count(b"{") > limits.NESTING and _too_deep(value):
         raise BadJSON(f"nested more than {limits.NESTING} deep")
     return value
+
+
+def parse_exact_json(data: bytes) -> Any:
+    """As `parse_json`, but refuses what that would change silently: a repeated key, or an integer past 64 bits."""
+    value = parse_json(data)
+    json.loads(data, object_pairs_hook=_check_pairs, parse_int=_whole_number)
+    return value
+
+
+class _Huge(str):
+    """The digits of an integer that is too large."""
+
+
+def _whole_number(digits: str) -> _Huge | None:
+    return None if len(digits) < 25 and -(2**63) <= int(digits) < 2**64 else _Huge(digits)
+
+
+def _check_pairs(pairs: list[tuple[str, Any]]) -> None:
+    seen, values = set(), list(pairs)
+    for key, _ in pairs:
+        if key in seen:
+            raise InexactJSON(f"The key {show(key)} is written twice. Keep one.")
+        seen.add(key)
+    for key, value in values:
+        if isinstance(value, _Huge):
+            raise InexactJSON(
+                f"{shorten(key)}: the number {shorten(value)} is out of range. Write one that fits in 64 bits."
+            )
+        if isinstance(value, list):
+            values += ((key, item) for item in value)
 
 
 def compact_json(value: Any) -> bytes:

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
+DAY = 86400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -20,6 +21,16 @@ def parse_moment(text: str) -> int | None:
     except ValueError:
         return None
     return (parsed - _EPOCH.replace(tzinfo=parsed.tzinfo and UTC)) // _MICROSECOND
+
+
+def month_start(moment: int) -> int:
+    """The first instant of the calendar month."""
+    day = _EPOCH + moment * _MICROSECOND
+    return (datetime(day.year, day.month, 1) - _EPOCH) // _MICROSECOND
+
+
+def next_month_start(moment: int) -> int:
+    return month_start(month_start(moment) + 31 * DAY)
 
 
 def format_moment(moment: int, suffix: str = "+00:00") -> str:

@@ -4,15 +4,18 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from mockserver.contract.operations import Operation, match_path, operations
+from mockserver.contract.operations import Operation, emulated_at, operations
+from mockserver.text import shorten
 
 # Real routes that look like near misses of emulated ones. The tests hold this against the SDK's routes.
-_REAL_LOOKALIKES = re.compile(r"POST /v1/graphs|POST /v1/graphs/[^/]+/operations/[a-z-]+")
+_REAL_LOOKALIKES = re.compile(r"POST /v1/graphs|POST /(v1/graphs|extensions/[a-z]+)/[^/]+/operations/[a-z0-9-]+")
 _SIMILAR = 0.75
 
 
 @dataclass(frozen=True, slots=True)
 class NearMiss:
+    """The operation that a mistyped request probably meant, and how to mend the request."""
+
     operation: Operation
     remedy: str
 
@@ -21,7 +24,7 @@ def near_miss(method: str, path: str) -> NearMiss | None:
     """For a request that names no operation: the one that it probably meant."""
     if len(path) > 1000 or _REAL_LOOKALIKES.fullmatch(f"{method} {path}"):
         return None
-    if methods := match_path(path)[0]:
+    if methods := emulated_at(path):
         return NearMiss(next(iter(methods.values())), f"Use {' or '.join(methods)}.")
     segments = [segment for segment in path.split("/") if segment]
     if operation := _at(method, segments):
@@ -30,15 +33,22 @@ def near_miss(method: str, path: str) -> NearMiss | None:
         return NearMiss(operation, "Remove /v1 from the base URL; the routes bring their own.")
     if len(segments) > 1 and (operation := _at(method, ["v1", *segments])):
         return NearMiss(operation, "Start the path with /v1; the base URL is the origin alone.")
+    if "v1" in segments[1:] and (operation := _at(method, segments[(start := segments.index("v1", 1)) :])):
+        prefix = shorten("/".join(segments[:start]))
+        return NearMiss(operation, f"Remove /{prefix} from the base URL; it is the origin alone.")
     likeness, operation = max(
-        ((_likeness(segments, operation), operation) for operation in operations().values()),
+        (
+            (_likeness(segments, operation), operation)
+            for operation in operations().values()
+            if not operation.is_open_ended
+        ),
         key=lambda pair: (pair[0], pair[1].method == method),
     )
     return NearMiss(operation, f"Did you mean {operation.label}?") if likeness >= _SIMILAR else None
 
 
 def _at(method: str, segments: list[str]) -> Operation | None:
-    methods = match_path("/" + "/".join(segments))[0]
+    methods = emulated_at("/" + "/".join(segments))
     return methods.get(method) or next(iter(methods.values()), None)
 
 

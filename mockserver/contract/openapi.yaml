@@ -2,10 +2,12 @@
 # A branch of `anyOf` marked `x-dialect` is kept for that dialect alone (see document.py).
 openapi: 3.1.0
 info:
-  title: RoboSystems operators and mutation audit (unofficial)
+  title: RoboSystems API (unofficial)
   description: The part of the RoboSystems API that mockserver emulates.
   version: "1"
   license: {name: MIT, identifier: MIT}
+servers:
+  - {url: "http://localhost:8000", description: "A mock. Its /openapi.json names the address that it was read from."}
 security:
   - ApiKey: []
   - Bearer: []
@@ -175,7 +177,7 @@ paths:
             schema:
               type: object
               properties:
-                input: {type: object}
+                input: &object {type: object, additionalProperties: true}
       responses:
         "202":
           description: The run is queued again.
@@ -207,8 +209,8 @@ paths:
         - {name: operation_id, in: query, schema: *text}
         - {name: since, in: query, description: Inclusive., schema: &moment {type: string, format: date-time}}
         - {name: until, in: query, description: Exclusive., schema: *moment}
-        - {name: cursor, in: query, description: The last page's `next_cursor`., schema: *text}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
+        - &cursor {name: cursor, in: query, description: The last page's `next_cursor`., schema: *text}
+        - &page-limit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
       responses:
         "200":
           description: One page. `next_cursor` is null on the last.
@@ -222,6 +224,313 @@ paths:
                   graph_id: *text
                   entries: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/MutationAuditEntry"}}
                   next_cursor: &text-or-null {type: [string, "null"]}
+        <<: *refusals
+
+  /v1/graphs/{graph_id}/audit/runs:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+    get:
+      operationId: listOperatorRuns
+      summary: Page through the finished runs, newest first (an admin sees everyone's)
+      parameters:
+        - {name: thread_id, in: query, schema: *text}
+        - &by-user {name: user_id, in: query, schema: *text}
+        - {name: operator_type, in: query, schema: *text}
+        - {name: status, in: query, schema: &recorded-status {$ref: "#/components/schemas/RecordedStatus"}}
+        - {name: since, in: query, description: "Inclusive, on `started_at`.", schema: *moment}
+        - {name: until, in: query, description: "Exclusive, on `started_at`.", schema: *moment}
+        - *cursor
+        - *page-limit
+      responses:
+        "200":
+          description: One page. `next_cursor` is null on the last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [graph_id, runs]
+                additionalProperties: false
+                properties:
+                  graph_id: *text
+                  runs: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/OperatorRunSummary"}}
+                  next_cursor: *text-or-null
+        <<: *refusals
+
+  /v1/graphs/{graph_id}/audit/runs/{operation_id}:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+    get:
+      operationId: getOperatorRun
+      summary: Read a finished run, with its transcript
+      parameters:
+        - {name: operation_id, in: path, required: true, schema: *text}
+      responses:
+        "200":
+          description: The run's record, which outlives the operation's hour.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/OperatorRun"}
+        <<: *refusals
+
+  /v1/graphs/{graph_id}/audit/threads:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+    get:
+      operationId: listOperatorThreads
+      summary: Page through the threads, the latest first
+      parameters: [*by-user, *cursor, *page-limit]
+      responses:
+        "200":
+          description: One page. `next_cursor` is null on the last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [graph_id, threads]
+                additionalProperties: false
+                properties:
+                  graph_id: *text
+                  threads: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/OperatorThread"}}
+                  next_cursor: *text-or-null
+        <<: *refusals
+
+  /extensions/roboledger/{graph_id}/operations/create-agent:
+    parameters: &write-parameters
+      - $ref: "#/components/parameters/GraphId"
+      - $ref: "#/components/parameters/IdempotencyKey"
+    post:
+      operationId: createAgent
+      summary: Add a customer, vendor or other counterparty
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/CreateAgentRequest"}
+            example: {agent_type: vendor, name: Example Supplies}
+      responses:
+        "200": &done
+          description: The write is done, or was done before under this `Idempotency-Key`.
+          content: &envelope
+            application/json:
+              schema: {$ref: "#/components/schemas/OperationEnvelope"}
+        <<: &write-refusals
+          "409": *error
+          "413": *error
+          <<: *refusals
+
+  /extensions/roboledger/{graph_id}/operations/auto-map-elements:
+    parameters: *write-parameters
+    post:
+      operationId: autoMapElements
+      summary: Start a run of the mapping operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [mapping_id], properties: {mapping_id: *text}}
+            example: {mapping_id: map_1}
+      responses:
+        "202": &queued
+          description: The work is queued. `operationId` works on the operation routes.
+          content: *envelope
+        <<: *write-refusals
+
+  /v1/graphs/{graph_id}/operations/remember:
+    parameters: *write-parameters
+    post:
+      operationId: remember
+      summary: Store a note in the graph's memory
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RememberRequest"}
+            example: {text: Example Supplies is paid within 30 days}
+      responses:
+        "200": *done
+        <<: *write-refusals
+
+  /extensions/{extension}/{graph_id}/operations/{operation_name}:
+    parameters: *write-parameters
+    post:
+      operationId: executeExtensionOperation
+      summary: Call another write operation of an extension
+      description: &only-declared The mock serves the operations that its scenario declares under `writes`.
+      x-open-ended: true
+      parameters:
+        - {name: extension, in: path, required: true, schema: *text, example: roboledger}
+        - &operation-name {name: operation_name, in: path, required: true, schema: *text, example: close-period}
+      requestBody: &any-body
+        content:
+          application/json:
+            schema: *object
+      responses: &any-write
+        "200": *done
+        "202": *queued
+        <<: *write-refusals
+
+  /v1/graphs/{graph_id}/operations/{operation_name}:
+    parameters: *write-parameters
+    post:
+      operationId: executeGraphOperation
+      summary: Call another write operation of a graph
+      description: *only-declared
+      x-open-ended: true
+      parameters: [*operation-name]
+      requestBody: *any-body
+      responses: *any-write
+
+  /v1/graphs/{graph_id}/query/cypher:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+    post:
+      operationId: executeCypher
+      summary: Run a Cypher query
+      description: The mock runs no Cypher. Its rows are scripted or made up, and it always answers in plain JSON.
+      parameters:
+        - {name: mode, in: query, schema: {type: string, enum: [auto, sync, async, stream]}}
+        - {name: chunk_size, in: query, schema: {type: integer, minimum: 10, maximum: 10000}}
+        - {name: test_mode, in: query, schema: {type: boolean, default: false}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [query]
+              properties:
+                query: {type: string, minLength: 1}
+                parameters: &object-or-null {type: [object, "null"], additionalProperties: true}
+                timeout: {type: [integer, "null"], minimum: 1, maximum: 300, default: 60}
+            example: {query: "MATCH (e:Entity) RETURN e.name AS name LIMIT 3"}
+      responses:
+        "200":
+          description: The rows. The service may send them as NDJSON or as events instead.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/QueryResult"}
+            application/x-ndjson:
+              schema: *text
+            text/event-stream:
+              schema: *text
+        "202":
+          description: The query is queued.
+          content:
+            application/json:
+              schema: {type: object, required: [status, operation_id], properties: {status: *text, operation_id: *text}}
+        "408":
+          description: The query took longer than its `timeout`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [error]
+                properties: {error: *text, timeout_seconds: &number {type: number}, elapsed_seconds: *number}
+        "503": *error
+        <<: *write-refusals
+
+  /v1/graphs/{graph_id}/members:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+    get:
+      operationId: listGraphMembers
+      summary: List who has a role on the graph (admins only)
+      responses:
+        "200":
+          description: All the members.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [members, total, graph_id]
+                additionalProperties: false
+                properties:
+                  members: {type: array, items: &member {$ref: "#/components/schemas/GraphMember"}}
+                  total: &count {type: integer, minimum: 0}
+                  graph_id: *text
+        <<: *refusals
+    post:
+      operationId: addGraphMember
+      summary: Give a user a role on the graph
+      security: &bearer-only
+        - Bearer: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [user_id]
+              properties:
+                user_id: *text
+                role: &role {$ref: "#/components/schemas/GraphRole"}
+            example: {user_id: user_outsider, role: viewer}
+      responses:
+        "201":
+          description: The new member. The role is `member` unless another was asked for.
+          content: &member-content
+            application/json:
+              schema: *member
+        <<: *write-refusals
+
+  /v1/graphs/{graph_id}/members/{user_id}:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+      - {name: user_id, in: path, required: true, schema: *text, example: user_viewer}
+    put:
+      operationId: updateGraphMemberRole
+      summary: Change a member's role
+      security: *bearer-only
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [role], properties: {role: *role}}
+      responses:
+        "200": {description: The member as changed., content: *member-content}
+        "413": *error
+        <<: *refusals
+    delete:
+      operationId: removeGraphMember
+      summary: Take a member's role away
+      responses:
+        "204": {description: The user has no access any more.}
+        <<: *refusals
+
+  /v1/graphs/{graph_id}/limits:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+    get:
+      operationId: getGraphLimits
+      summary: Read the limits of the graph's tier
+      responses:
+        "200":
+          description: The limits.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/GraphLimits"}
+        <<: *refusals
+
+  /v1/graphs/{graph_id}/usage:
+    parameters:
+      - $ref: "#/components/parameters/GraphId"
+    get:
+      operationId: getGraphUsage
+      summary: Read what the graph has used in a period
+      parameters:
+        - name: time_range
+          in: query
+          schema: {type: string, pattern: "^(24h|7d|30d|current_month|last_month)$", default: 30d}
+        - {name: include_storage, in: query, schema: {type: boolean, default: true}}
+        - {name: include_credits, in: query, schema: {type: boolean, default: true}}
+        - {name: include_performance, in: query, schema: {type: boolean, default: false}}
+        - {name: include_events, in: query, schema: {type: boolean, default: false}}
+      responses:
+        "200":
+          description: The usage.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/GraphUsage"}
         <<: *refusals
 
   /v1/graphs/{graph_id}/credits:
@@ -244,10 +553,10 @@ paths:
                 properties:
                   graph_id: *text
                   graph_tier: *text
-                  current_balance: &number {type: number}
+                  current_balance: *number
                   monthly_allocation: *number
                   consumed_this_month: *number
-                  transaction_count: &count {type: integer, minimum: 0}
+                  transaction_count: *count
                   usage_percentage: *number
                   last_allocation_date: *text-or-null
         <<: *refusals
@@ -269,7 +578,7 @@ paths:
         - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
       responses:
         "200":
-          description: One row for each model call.
+          description: A row for each model call, and for each other change of the balance.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Transactions"}
@@ -293,19 +602,90 @@ paths:
                   selectedGraphId: *text-or-null
         <<: *refusals
 
+  /v1/user/selected-graph:
+    put:
+      operationId: setSelectedGraph
+      summary: Choose the graph that `GET /v1/graphs` marks as selected
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [graph_id], properties: {graph_id: *text}}
+            example: {graph_id: kg1a2b3c4d5e6f7a8b}
+      responses:
+        "200":
+          description: The graph is selected.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [message]
+                additionalProperties: false
+                properties: {success: &flag {type: boolean}, message: *text, data: *object-or-null}
+        "413": *error
+        <<: *refusals
+
+  /v1/auth/login:
+    post:
+      operationId: loginUser
+      summary: Sign in with an email address and a password
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [email, password]
+              properties:
+                email: {type: string, maxLength: 254, pattern: '^[^@\s]+@[^@\s.]+(\.[^@\s.]+)+$'}
+                password: {type: string, minLength: 8}
+            example: {email: user_admin@example.com, password: any-password}
+      responses:
+        "200":
+          description: A session; or, with a null `token`, a demand for a second factor.
+          content: &session
+            application/json:
+              schema: {$ref: "#/components/schemas/AuthResponse"}
+        "413": *error
+        <<: *refusals
+
+  /v1/auth/refresh:
+    post:
+      operationId: refreshAuthSession
+      summary: Trade a token for a new one
+      description: The old token works for five more seconds. One that expired up to five minutes ago is still taken.
+      security: *bearer-only
+      responses:
+        "200": {description: The new session., content: *session}
+        <<: *refusals
+
+  /v1/auth/logout:
+    post:
+      operationId: logoutUser
+      summary: Revoke the token that the request carries, if any
+      security:
+        - {}
+        - Bearer: []
+      responses:
+        "200":
+          description: Always the answer.
+          content:
+            application/json:
+              schema: {type: object, required: [message], properties: {message: *text}}
+        <<: *refusals
+
   /v1/auth/me:
     get:
       operationId: getCurrentAuthUser
       summary: Read who the caller is
+      security: *bearer-only
       responses:
         "200":
           description: The caller.
           content:
             application/json:
-              schema:
-                type: object
-                required: [id, email]
-                properties: {id: *text, email: *text, name: *text-or-null}
+              schema: &user {$ref: "#/components/schemas/User"}
         <<: *refusals
 
   /v1/status:
@@ -325,7 +705,7 @@ paths:
                 properties:
                   status: *text
                   timestamp: *text
-                  details: &object-or-null {type: [object, "null"]}
+                  details: *object-or-null
         "429": {$ref: "#/components/responses/RateLimited"}
         "500": *error
 
@@ -351,6 +731,11 @@ components:
       schema: &operation-id-schema
         type: string
         pattern: "^(op_[0-9A-Z]{26}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12})$"
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: Makes a retry safe. For 24 hours, the same key and body give the first reply again.
+      schema: *text
     ResponseMode:
       name: mode
       in: query
@@ -400,7 +785,7 @@ components:
       required: [detail]
       additionalProperties: false
       properties:
-        detail: {type: [string, object]}
+        detail: {anyOf: [*text, *object]}
         code: *text-or-null
         request_id: *text-or-null
         timestamp: *text-or-null
@@ -435,10 +820,17 @@ components:
               role: *text
               content: {type: string, maxLength: 100000}
               timestamp: {anyOf: [*moment, {type: "null"}]}
-        context: {type: [object, "null"], description: Free form. Its `max_credits` counts as a ceiling too.}
+        context:
+          type: [object, "null"]
+          additionalProperties: true
+          description: Free form. Its `max_credits` and `enable_rag` count as the body's own do.
         mode: &mode-or-null {enum: [quick, standard, extended, streaming, null]}
         operator_type: *text-or-null
-        thread_id: *text-or-null
+        thread_id:
+          type: [string, "null"]
+          maxLength: 64
+          pattern: "^[A-Za-z0-9_-]+$"
+          description: The client makes it up. Without a `history`, the thread's last three answers are the history.
         selection_criteria:
           type: [object, "null"]
           properties:
@@ -464,14 +856,7 @@ components:
         content: *text
         operator_used: *text
         mode_used: &mode {enum: [quick, standard, extended, streaming]}
-        metadata: &metadata
-          type: [object, "null"]
-          properties:
-            hit_credit_ceiling: &flag {type: boolean}
-            hit_step_limit: *flag
-            cancelled: *flag
-            credits_consumed: *number
-            call_count: *count
+        metadata: &metadata {anyOf: [{$ref: "#/components/schemas/RunMetadata"}, {type: "null"}]}
         tokens_used: &tokens {$ref: "#/components/schemas/TokensUsed"}
         confidence_score: &confidence {type: [number, "null"], minimum: 0, maximum: 1}
         operation_id: *text-or-null
@@ -482,6 +867,17 @@ components:
           anyOf:
             - {x-dialect: reference, type: string, format: date-time}
             - {x-dialect: service, type: string, pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}(\.[0-9]+)?$'}
+
+    RunMetadata:
+      type: object
+      description: Each operator adds keys of its own. A mapping run has none of the three flags.
+      additionalProperties: true
+      properties:
+        hit_credit_ceiling: *flag
+        hit_step_limit: *flag
+        cancelled: *flag
+        credits_consumed: *number
+        call_count: *count
 
     TokensUsed:
       type: [object, "null"]
@@ -495,6 +891,7 @@ components:
       description: >-
         An operator's result, with its own metadata keys repeated beside these. The operation routes serve other kinds
         of operation too, whose results have none of them.
+      additionalProperties: true
       dependentRequired:
         operator_used: [content, mode_used, metadata]
         mode_used: [operator_used]
@@ -528,7 +925,7 @@ components:
         graph_id: *text
         _links: *all-links
         message: *text
-        deduplicated: {const: true}
+        deduplicated: {type: boolean, description: Present and true if the same request came within 30 seconds.}
 
     OperationStatus:
       type: object
@@ -551,7 +948,13 @@ components:
           properties: {prompt: *text, details: *object-or-null, requested_at: *moment}
         result: &result {$ref: "#/components/schemas/RunResult"}
         error: *text
-        writes: {type: array, items: {type: object, required: [operation]}}
+        writes:
+          type: array
+          items:
+            type: object
+            required: [operation]
+            additionalProperties: true
+            properties: {operation: *text, id: *text-or-null, name: {}}
 
     StoredEvent:
       type: object
@@ -707,7 +1110,7 @@ components:
               type: {enum: [allocation, consumption, bonus, refund, expiration]}
               amount: *number
               description: *text
-              metadata: {type: object}
+              metadata: *object
               created_at: *text
               operation_id: *text-or-null
               idempotency_key: *text-or-null
@@ -741,3 +1144,236 @@ components:
         createdAt: *text
         isRepository: *flag
         schemaExtensions: *texts
+
+    User:
+      type: object
+      required: [id, email]
+      additionalProperties: true
+      properties: {id: *text, email: *text, name: *text-or-null, email_verified: *flag}
+
+    AuthResponse:
+      type: object
+      required: [user, message]
+      additionalProperties: false
+      properties:
+        user: *user
+        org: *object-or-null
+        message: *text
+        status: {enum: [authenticated, mfa_required, mfa_enrollment_required]}
+        token: *text-or-null
+        mfa_token: *text-or-null
+        expires_in: &integer-or-null {type: [integer, "null"]}
+        refresh_threshold: *integer-or-null
+
+    RecordedStatus: {type: string, enum: [completed, failed, cancelled]}
+
+    OperatorRunSummary:
+      type: object
+      required: &summary-keys
+        [operation_id, user_id, operator_type, mode, status, question, credits_consumed, call_count, write_count,
+         tools_called, started_at, finished_at, duration_ms]
+      additionalProperties: false
+      properties: &summary-fields
+        operation_id: *text
+        user_id: *text
+        thread_id: *text-or-null
+        operator_type: *text
+        mode: *text
+        status: *recorded-status
+        question: *text
+        answer: *text-or-null
+        error: *text-or-null
+        credits_consumed: *number
+        call_count: *count
+        write_count: *count
+        tools_called: *texts
+        started_at: *moment
+        finished_at: *moment
+        duration_ms: *number
+
+    OperatorRun:
+      type: object
+      required: *summary-keys
+      additionalProperties: true
+      properties:
+        <<: *summary-fields
+        history: {type: array, items: {type: object, required: [role, content], properties: {role: *text, content: *text}}}
+        result: *object
+        transcript: {type: array, items: {$ref: "#/components/schemas/ModelCall"}}
+
+    ModelCall:
+      type: object
+      additionalProperties: true
+      properties:
+        call: *count
+        model: *text
+        continues: *flag
+        input: {anyOf: [{type: array, items: *object}, *text]}
+        output: {type: array, items: *object}
+        stop_reason: *text-or-null
+        usage: {type: object, additionalProperties: *count}
+        credits: *number-or-null
+        billed: *flag
+        system_sha256: *text-or-null
+        system_chars: *count
+        tools: {type: [array, "null"], items: *text}
+
+    OperatorThread:
+      type: object
+      required: [thread_id, user_id, title, run_count, first_run_at, last_run_at, last_operator_type, last_status]
+      additionalProperties: false
+      properties:
+        thread_id: *text
+        user_id: *text
+        title: *text
+        run_count: *count
+        first_run_at: *moment
+        last_run_at: *moment
+        last_operator_type: *text
+        last_status: *recorded-status
+
+    OperationEnvelope:
+      type: object
+      required: [operation, operationId, status, at]
+      additionalProperties: false
+      properties:
+        operation: *text
+        operationId: *text
+        status: {enum: [completed, pending, failed]}
+        result: {description: "The operation's own result, or null."}
+        at: *moment
+        createdBy: *text-or-null
+        idempotentReplay: *flag
+
+    CreateAgentRequest:
+      type: object
+      required: [agent_type, name]
+      properties:
+        agent_type: *text
+        name: *text
+        legal_name: *text-or-null
+        tax_id: *text-or-null
+        registration_number: *text-or-null
+        duns: *text-or-null
+        lei: *text-or-null
+        email: *text-or-null
+        phone: *text-or-null
+        address: *object-or-null
+        source: {type: string, default: native}
+        external_id: {type: [string, "null"], description: "With `source`, it is unique in the graph."}
+        is_active: {type: boolean, default: true}
+        is_1099_recipient: {type: boolean, default: false}
+        metadata: *object
+
+    RememberRequest:
+      type: object
+      required: [text]
+      properties:
+        text: *text
+        source: {type: string, default: api}
+        memory_type: {type: string, default: note}
+        tags: {type: [array, "null"], items: *text}
+        source_ref: *text-or-null
+        provenance: *object-or-null
+
+    QueryResult:
+      type: object
+      required: [success, data, columns, row_count]
+      properties:
+        success: *flag
+        data: {type: array, items: *object}
+        columns: *texts
+        row_count: *count
+        execution_time_ms: *number
+        graph_id: *text
+        timestamp: *text
+        mock_notice: {type: string, description: "Only from the mock, with rows that it made up."}
+
+    GraphRole: {type: string, enum: [viewer, member, admin]}
+
+    GraphMember:
+      type: object
+      required: [user_id, name, email, role, source]
+      additionalProperties: false
+      properties:
+        user_id: *text
+        name: *text
+        email: *text
+        role: *role
+        source: {enum: [explicit, org_role]}
+        granted_at: {anyOf: [*moment, {type: "null"}]}
+
+    GraphLimits:
+      type: object
+      required:
+        [graph_id, subscription_tier, graph_tier, is_shared_repository, storage, queries, copy_operations, backups,
+         rate_limits]
+      additionalProperties: false
+      properties:
+        graph_id: *text
+        subscription_tier: *text
+        graph_tier: *text
+        is_shared_repository: *flag
+        storage:
+          type: object
+          required: [max_storage_gb, approaching_limit]
+          properties: {max_storage_gb: *number, current_usage_gb: *number-or-null, approaching_limit: *flag}
+        queries:
+          type: object
+          required: [max_timeout_seconds, chunk_size, max_rows_per_query, concurrent_queries]
+          properties:
+            {max_timeout_seconds: &integer {type: integer}, chunk_size: *integer, max_rows_per_query: *integer,
+             concurrent_queries: *integer}
+        copy_operations:
+          type: object
+          required:
+            [max_file_size_gb, timeout_seconds, concurrent_operations, max_files_per_operation, daily_copy_operations,
+             supported_formats]
+          properties:
+            max_file_size_gb: *number
+            timeout_seconds: *integer
+            concurrent_operations: *integer
+            max_files_per_operation: *integer
+            daily_copy_operations: *integer
+            supported_formats: *texts
+        backups:
+          type: object
+          required: [max_backup_size_gb, backup_retention_days, max_backups_per_day]
+          properties: {max_backup_size_gb: *number, backup_retention_days: *integer, max_backups_per_day: *integer}
+        rate_limits:
+          type: object
+          required: [requests_per_minute, requests_per_hour, burst_capacity]
+          properties: {requests_per_minute: *integer, requests_per_hour: *integer, burst_capacity: *integer}
+        credits:
+          type: [object, "null"]
+          required: [monthly_ai_credits, current_balance]
+          properties: {monthly_ai_credits: *integer, current_balance: *integer}
+        documents: *object-or-null
+        subgraphs: *object-or-null
+        content: *object-or-null
+        instance: *object-or-null
+
+    GraphUsage:
+      type: object
+      required: [graph_id, time_range, timestamp]
+      additionalProperties: false
+      properties:
+        graph_id: *text
+        time_range: *text
+        timestamp: *text
+        storage_summary: *object-or-null
+        performance_insights: *object-or-null
+        recent_events: {type: array, items: *object}
+        credit_summary:
+          type: [object, "null"]
+          required:
+            [graph_tier, total_credits_consumed, total_base_cost, operation_breakdown, cached_operations,
+             billable_operations, transaction_count]
+          properties:
+            graph_tier: *text
+            total_credits_consumed: *number
+            total_base_cost: *number
+            operation_breakdown: *object
+            cached_operations: *count
+            billable_operations: *count
+            transaction_count: *count

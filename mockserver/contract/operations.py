@@ -43,6 +43,7 @@ class Operation:
     responses: dict[str, Any]
     is_public: bool
     takes_query_token: bool
+    is_open_ended: bool  # it stands for many write operations, and is emulated for those that a scenario declares
 
     @property
     def label(self) -> str:
@@ -71,8 +72,9 @@ def _operation(template: str, item: dict[str, Any], method: str) -> Operation:
         query_parameters=query,
         body=Schema(body["content"]["application/json"]["schema"], body.get("required", False)) if body else None,
         responses=spec["responses"],
-        is_public=spec.get("security") == [],
+        is_public=spec.get("security") == [] or {} in spec.get("security", ()),
         takes_query_token={"StreamToken": []} in spec.get("security", ()),
+        is_open_ended=spec.get("x-open-ended", False),
     )
 
 
@@ -99,6 +101,11 @@ def _patterns(slashes: int) -> list[tuple[re.Pattern[str], dict[str, Operation]]
 @cache
 def operations() -> dict[str, Operation]:
     return {operation.id: operation for methods in _by_template().values() for operation in methods.values()}
+
+
+def emulated_at(path: str) -> dict[str, Operation]:
+    """The operations at a decoded path by method, without those that only a scenario can declare."""
+    return {method: operation for method, operation in match_path(path)[0].items() if not operation.is_open_ended}
 
 
 def match_path(path: str) -> tuple[dict[str, Operation], dict[str, str]]:

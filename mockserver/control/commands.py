@@ -6,43 +6,29 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from mockserver import limits, real_time
-from mockserver.control import views
+from mockserver import real_time
+from mockserver.contract.json_text import json_object
+from mockserver.control import steering, views
+from mockserver.control.steering import check_room, checked, checked_as
 from mockserver.sandboxes.archive import Archive
 from mockserver.sandboxes.errors import ControlError
-from mockserver.sandboxes.memory import all_journals
+from mockserver.sandboxes.memory import MemoryLimiter, all_journals
 from mockserver.sandboxes.registry import Sandboxes
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox, SandboxSpec
 from mockserver.scenario.durations import parse_duration
-from mockserver.scenario.loader import inline_source
 from mockserver.scenario.merge import OVERRIDE_KEYS, Overrides
 from mockserver.scenario.model import Hold
-from mockserver.scenario.problems import ScenarioError
-from mockserver.scenario.rules import build_fault, build_run
-from mockserver.scenario.schema import check_definition
+from mockserver.scenario.rules import build_fault
+from mockserver.scenario.size import entry_bytes
 from mockserver.simulation.run import Run
 from mockserver.text import did_you_mean, show
 from mockserver.traffic.records import RecordedRequest, record_of
 from mockserver.traffic.report import Report, merged
 
 
-def _checked(body: object, properties: dict[str, Any], *required: str) -> dict[str, Any]:
-    source = inline_source("request", body)
-    check_definition(source, properties, required)
-    if source.problems:
-        raise ScenarioError(source.problems)
-    data: dict[str, Any] = source.data
-    return data
-
-
-def _checked_rule(kind: str, rule: object) -> dict[str, Any]:
-    data: dict[str, Any] = _checked({kind: rule}, {kind: {"$ref": f"#/$defs/{kind}"}})[kind]
-    return data
-
-
 def spec_from(body: object) -> SandboxSpec:
     """The body of a PUT, which can name no file."""
-    data = _checked(body, {"scenario": {"type": ["string", "object"]}, **OVERRIDE_KEYS})
+    data = checked(body, {"scenario": {"type": ["string", "object"]}, **OVERRIDE_KEYS})
     return SandboxSpec(data.pop("scenario", DEFAULT), Overrides(**data), reads_paths=False)
 
 
@@ -51,6 +37,7 @@ class Commands:
 
     def __init__(self, sandboxes: Sandboxes) -> None:
         self.sandboxes = sandboxes
+        self._memory = MemoryLimiter(sandboxes)
 
     @contextmanager
     def using(self, name: str) -> Iterator[Sandbox]:
@@ -94,13 +81,13 @@ class Commands:
         self.sandboxes.delete(name)
 
     def advance(self, name: str, body: object) -> dict[str, Any]:
-        duration = parse_duration(_checked(body, {"advance": {"$ref": "#/$defs/duration"}}, "advance")["advance"])
+        duration = parse_duration(checked(body, {"advance": {"$ref": "#/$defs/duration"}}, "advance")["advance"])
         with self.using(name) as sandbox:
             sandbox.service.simulation.clock.advance(duration)
             return views.sandbox_summary(sandbox)
 
     def release(self, name: str, body: object) -> list[str]:
-        data = _checked(body, {key: {"type": ["string", "null"]} for key in ("hold", "operation_id")})
+        data = checked(body, {key: {"type": ["string", "null"]} for key in ("hold", "operation_id")})
         hold, operation_id = data.get("hold"), data.get("operation_id")
         with self.using(name) as sandbox:
             simulation = sandbox.service.simulation
@@ -115,22 +102,46 @@ class Commands:
             return released
 
     def add_run(self, name: str, rule: object) -> dict[str, Any]:
-        data = _checked_rule("run", rule)
+        return self.add_rule(name, "run", rule)
+
+    def add_rule(self, name: str, kind: str, rule: object) -> dict[str, Any]:
+        """`kind` is run, write or query."""
+        data = checked_as(kind, rule)
         with self.using(name) as sandbox:
-            user, users = data.get("when", {}).get("user"), sandbox.scenario.users
-            if user is not None and user not in users:
-                remedy = did_you_mean(user, users, f"The users are: {', '.join(users)}.")
-                raise ControlError(422, f"run.when.user: there is no user {show(user)}. {remedy}")
-            added = sandbox.service.simulation.rulebook.added
-            _check_room(len(added))
-            added.append(build_run(data, f"added rule {len(added) + 1}"))
+            steering.add_rule(sandbox, kind, data, self.sandboxes.check_room)
             return views.sandbox_state(sandbox)
+
+    def set_balance(self, name: str, body: object) -> dict[str, Any]:
+        data = checked_as("setBalance", body)
+        with self.using(name) as sandbox:
+            steering.set_balance(sandbox, data)
+            return views.sandbox_state(sandbox)
+
+    def revoke(self, name: str, body: object) -> dict[str, Any]:
+        """The credential may have its sandbox suffix on it."""
+        text = checked(body, {"credential": {"type": "string"}}, "credential")["credential"]
+        data = checked({"credential": text.partition("~")[0]}, {"credential": {"$ref": "#/$defs/credential"}})
+        with self.using(name) as sandbox:
+            sandbox.service.simulation.sessions.revoke(data["credential"])
+            return views.sandbox_state(sandbox)
+
+    def add_audit_entry(self, name: str, body: object) -> list[dict[str, Any]]:
+        """The body is an item of a graph's `entries`, which may also name its `graph`. Returns the entries made."""
+        graph = None
+        if isinstance(body, dict) and "graph" in body:
+            graph = checked({"graph": body["graph"]}, {"graph": {"type": "string"}})["graph"]
+            body = {key: value for key, value in body.items() if key != "graph"}
+        data = checked_as("entry", body)
+        with self.using(name) as sandbox:
+            entries = steering.add_audit_entry(sandbox, graph, data)
+            self._memory.spend(entry_bytes(data))
+        return list(map(json_object, entries))
 
     def add_fault(self, name: str, fault: object) -> dict[str, Any]:
         """The new fault is the first in the state that this returns."""
-        data = _checked_rule("fault", fault)
+        data = checked_as("fault", fault)
         with self.using(name) as sandbox:
-            _check_room(sandbox.service.faults.added)
+            check_room(sandbox.service.faults.added)
             sandbox.service.faults.add(build_fault(data))
             return views.sandbox_state(sandbox)
 
@@ -145,12 +156,12 @@ class Commands:
     def runs(self, name: str, limit: int | None) -> list[dict[str, Any]]:
         """Newest first."""
         with self.using(name) as sandbox:
-            runs = sandbox.service.simulation.runs
-            return [views.run_summary(run) for run in islice(reversed(runs.values()), limit)]
+            simulation = sandbox.service.simulation
+            return [views.run_summary(run, simulation) for run in islice(reversed(simulation.runs.values()), limit)]
 
     def run(self, name: str, operation_id: str) -> dict[str, Any]:
         with self.using(name) as sandbox:
-            return views.run_state(_find_run(sandbox, operation_id), sandbox.scenario.dialect)
+            return views.run_state(_find_run(sandbox, operation_id), sandbox.service.simulation)
 
     @contextmanager
     def counting_requests(self, sandbox: Sandbox, wake: Callable[[], None]) -> Iterator[Callable[[], int]]:
@@ -191,11 +202,11 @@ class Commands:
         return check()
 
     def har(self, name: str) -> dict[str, Any]:
-        from mockserver.traffic.har.writer import har_of
+        from mockserver.traffic.har.writer import har_of_journals
 
         with self.using(name) as sandbox:
-            exchanges, dropped = sandbox.journal.exchanges(), sandbox.journal.dropped
-        return har_of(exchanges, dropped)
+            snapshot = sandbox.journal.snapshot()
+        return har_of_journals([snapshot])
 
     def report_on_all(self) -> Report:
         with self.sandboxes.lock:
@@ -204,13 +215,12 @@ class Commands:
         return merged([archived, *(check() for check in checkers)])
 
     def har_of_all(self) -> dict[str, Any]:
-        from mockserver.traffic.har.writer import har_of
+        from mockserver.traffic.har.writer import har_of_journals
 
         with self.sandboxes.lock:
-            journals, archive = all_journals(self.sandboxes), self.sandboxes.archive
-            dropped = sum(journal.dropped for journal in journals) + (archive.dropped if archive else 0)
-            exchanges = [exchange for journal in journals for exchange in journal.exchanges()]
-        return har_of(exchanges, dropped)
+            snapshots = [journal.snapshot() for journal in all_journals(self.sandboxes)]
+            evicted = merged([self.sandboxes.archive.report] if self.sandboxes.archive else [])
+        return har_of_journals(snapshots, evicted)
 
     def start_over(self, name: str, spec: SandboxSpec) -> dict[str, Any]:
         """Forget every sandbox and all traffic, and make one that also takes the requests without a suffix.
@@ -239,8 +249,3 @@ def _find_run(sandbox: Sandbox, operation_id: str) -> Run:
     if run is None:
         raise ControlError(404, f"This sandbox has no run {show(operation_id)}. It may have been reset.")
     return run
-
-
-def _check_room(added: int) -> None:
-    if added >= limits.ADDED_RULES:
-        raise ControlError(409, f"A sandbox takes {limits.ADDED_RULES:,} added rules of a kind. Reset it.")

@@ -50,8 +50,18 @@ class SandboxHandle:
 
     @property
     def token(self) -> str:
-        """An admin's bearer token for this sandbox."""
+        """An admin's bearer token for this sandbox: a JWT that never expires."""
         return self._access("token")
+
+    @property
+    def email(self) -> str:
+        """An admin's address, to sign in with."""
+        return self._access("email")
+
+    @property
+    def password(self) -> str:
+        """That admin's password for this sandbox."""
+        return self._access("password")
 
     @property
     def graph_id(self) -> str:
@@ -70,7 +80,7 @@ class SandboxHandle:
         return value
 
     def credential(self, key_or_token: str) -> str:
-        """Another user's key or token, for this sandbox."""
+        """Another user's key, token or password, for this sandbox."""
         return with_suffix(key_or_token, self.name)
 
     def sandbox(
@@ -117,8 +127,7 @@ class SandboxHandle:
 
     def advance(self, duration: str | float | timedelta) -> datetime:
         """Move the simulated clock, and every run with it. Returns the new time."""
-        amount = duration.total_seconds() if isinstance(duration, timedelta) else duration
-        return datetime.fromisoformat(self._commands.advance(self.name, {"advance": amount})["now"])
+        return datetime.fromisoformat(self._commands.advance(self.name, {"advance": _seconds(duration)})["now"])
 
     def release(self, hold: str | None = None, *, operation_id: str | None = None) -> list[str]:
         """Let the unfinished runs, or just one, past a hold or past any. Returns their ids."""
@@ -127,6 +136,28 @@ class SandboxHandle:
     def add_run(self, rule: Mapping[str, Any] | None = None, /, **keys: Any) -> None:
         """Put a run rule in front of the others."""
         self._commands.add_run(self.name, {**(rule or {}), **keys})
+
+    def add_write(self, rule: Mapping[str, Any] | None = None, /, **keys: Any) -> None:
+        """Declare a write operation, or put a rule for one in front of the others."""
+        self._commands.add_rule(self.name, "write", {**(rule or {}), **keys})
+
+    def add_query(self, rule: Mapping[str, Any] | None = None, /, **keys: Any) -> None:
+        """Put a rule for Cypher queries in front of the others."""
+        self._commands.add_rule(self.name, "query", {**(rule or {}), **keys})
+
+    def add_audit_entry(self, entry: Mapping[str, Any] | None = None, /, **keys: Any) -> dict[str, Any]:
+        """Add an entry to an audit log, which `graph` may name. Returns it, or the first of a `repeat`."""
+        given = {key: _seconds(value) for key, value in {**(entry or {}), **keys}.items()}
+        return self._commands.add_audit_entry(self.name, given)[0]
+
+    def set_balance(self, credits: float, *, graph: str | None = None, user: str | None = None) -> None:
+        """Set a graph's balance. On a shared repository it is that of one user, or of all."""
+        named = {key: value for key, value in (("graph", graph), ("user", user)) if value is not None}
+        self._commands.set_balance(self.name, {"credits": credits, **named})
+
+    def revoke(self, key_or_token: str) -> None:
+        """Refuse a credential from now on."""
+        self._commands.revoke(self.name, {"credential": key_or_token})
 
     def add_fault(self, fault: Mapping[str, Any] | None = None, /, **keys: Any) -> str:
         """Put a fault in front of the others. Returns its id."""
@@ -177,6 +208,10 @@ class SandboxHandle:
         """Raise AssertionError on an error finding, or with `strict` on any. The pytest fixture does this by itself."""
         if complaint := self._expectations.complaint(self._commands.report(self.name), strict):
             raise AssertionError(complaint)
+
+
+def _seconds(value: Any) -> Any:
+    return value.total_seconds() if isinstance(value, timedelta) else value
 
 
 def _sandbox_spec(scenario: ScenarioSpec, overrides: Overrides) -> SandboxSpec:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mockserver import __version__
-from mockserver.contract.json_text import BadJSON, parse_json
+from mockserver.contract.json_text import BadJSON, InexactJSON, parse_exact_json
 from mockserver.control.commands import Commands, spec_from
 from mockserver.faults.choices import menus
 from mockserver.sandboxes.errors import ControlError
@@ -32,9 +32,11 @@ class Call:
     @property
     def body(self) -> Any:
         try:
-            return parse_json(self.content or b"{}")
+            return parse_exact_json(self.content or b"{}")
         except BadJSON as error:
             raise ControlError(400, f"The body is not valid JSON at character {error.position}: {error}.") from None
+        except InexactJSON as error:
+            raise ControlError(422, str(error)) from None
 
     def count(self, parameter: str) -> int | None:
         text = self.query.get(parameter)
@@ -133,6 +135,31 @@ def add_run(call: Call) -> Any:
 @_route("GET", f"{_SANDBOX}/runs/{{id}}")
 def read_run(call: Call) -> Any:
     return call.commands.run(call.name, call.path["id"])
+
+
+@_route("POST", f"{_SANDBOX}/writes")
+def add_write(call: Call) -> Any:
+    return call.commands.add_rule(call.name, "write", call.body)
+
+
+@_route("POST", f"{_SANDBOX}/queries")
+def add_query(call: Call) -> Any:
+    return call.commands.add_rule(call.name, "query", call.body)
+
+
+@_route("POST", f"{_SANDBOX}/audit")
+def add_audit_entry(call: Call) -> Any:
+    return {"entries": call.commands.add_audit_entry(call.name, call.body)}
+
+
+@_route("POST", f"{_SANDBOX}/balance")
+def set_balance(call: Call) -> Any:
+    return call.commands.set_balance(call.name, call.body)
+
+
+@_route("POST", f"{_SANDBOX}/revoke")
+def revoke(call: Call) -> Any:
+    return call.commands.revoke(call.name, call.body)
 
 
 @_route("POST", f"{_SANDBOX}/faults")

@@ -5,12 +5,12 @@ from typing import Any
 
 from mockserver.api.events import event_data
 from mockserver.api.results import error_text, result
-from mockserver.contract.dialects import Dialect
 from mockserver.contract.moments import SECOND, format_moment
 from mockserver.faults.table import ActiveFault
 from mockserver.sandboxes.sandbox import Sandbox
 from mockserver.scenario.model import Write
 from mockserver.simulation.run import Run
+from mockserver.simulation.simulation import Simulation
 
 
 def sandbox_summary(sandbox: Sandbox) -> dict[str, Any]:
@@ -26,26 +26,30 @@ def sandbox_summary(sandbox: Sandbox) -> dict[str, Any]:
         "requests": sandbox.journal.total,
         "open_requests": len(sandbox.connections),
         "runs": simulation.runs_started,
-        "credits_spent": sum(graph.account.spent for graph in simulation.world.graphs.values()) / 100,
+        "credits_spent": sum(account.spent for account in simulation.world.accounts()) / 100,
     }
 
 
 def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
     simulation = sandbox.service.simulation
-    world = simulation.world
+    world, caller = simulation.world, sandbox.usual_user()
     return {
         **sandbox_summary(sandbox),
         "description": sandbox.scenario.description,
         **asdict(sandbox.access()),
         "graphs": [
-            {"id": graph.spec.id, "name": graph.spec.name, "balance": graph.account.balance / 100}
+            {
+                "id": graph.spec.id,
+                "name": graph.spec.name,
+                "balance": world.balance(graph, caller.id if caller else None) / 100,
+            }
             for graph in world.graphs.values()
         ],
         "faults": [_fault_state(active) for active in sandbox.service.faults.active],
         "dropped": {
             "requests": sandbox.journal.dropped,
             "runs": simulation.runs_started - len(simulation.runs),
-            "transactions": world.ledger.recorded - len(world.ledger.transactions),
+            "transactions": world.ledger.recorded - len(world.ledger),
             "audit_entries": world.writes_made - len(world.writes),
         },
     }
@@ -57,7 +61,7 @@ def _fault_state(active: ActiveFault) -> dict[str, Any]:
     return {"id": active.id, **keys, **delay, "hits": active.hits}
 
 
-def run_summary(run: Run) -> dict[str, Any]:
+def run_summary(run: Run, simulation: Simulation) -> dict[str, Any]:
     spec = run.spec
     return {
         "operation_id": run.id,
@@ -73,20 +77,25 @@ def run_summary(run: Run) -> dict[str, Any]:
         "max_credits": None if spec.ceiling is None else spec.ceiling / 100,
         "stopped_by": run.stopped_by,
         "hold": run.hold,
-        "writes": sum(isinstance(call, Write) for call in run.calls),
+        "thread_id": spec.thread_id,
+        "is_expired": simulation.has_expired(run),
+        "writes": len(run.writes),
+        "failed_writes": sum(isinstance(call, Write) for call in run.calls) - len(run.writes),
     }
 
 
-def run_state(run: Run, dialect: Dialect) -> dict[str, Any]:
+def run_state(run: Run, simulation: Simulation) -> dict[str, Any]:
     """`calls` are the model calls so far, the last of which may be in flight; the answer's has no tool."""
+    dialect = simulation.scenario.dialect
     calls = [*run.calls, run.in_flight] if run.in_flight else run.calls
     return {
-        **run_summary(run),
+        **run_summary(run, simulation),
         "calls": [
             {
                 "tool": call.tool,
                 "is_write": isinstance(call, Write),
-                "credits": call.centicredits / 100,
+                "error": call.error if isinstance(call, Write) else None,
+                "credits": 0.0 if run.unbilled and index == len(run.calls) - 1 else call.centicredits / 100,
                 "seconds": call.takes / SECOND,
                 "is_done": index < len(run.calls),
             }

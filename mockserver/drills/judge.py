@@ -13,7 +13,7 @@ from mockserver.drills.trial import Trial
 from mockserver.drills.unfinished import unfinished_work
 from mockserver.drills.verdict import Bug, Verdict, traffic_bugs
 from mockserver.faults.fault import Outcome
-from mockserver.simulation.run import CEILING
+from mockserver.simulation.run_record import CEILING
 from mockserver.text import shorten
 from mockserver.traffic.summaries import STREAM
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from mockserver.drills.noise import without_noise
-from mockserver.simulation.run import RunSpec
+from mockserver.simulation.run_record import RunSpec
 
 # Letters only, so that a client which looks for the first number in an answer finds the same one.
 _LETTERS = "bcdfghjklmnpqrstvwxz"

@@ -12,7 +12,8 @@ from mockserver.drills.marks import mark_of
 from mockserver.drills.process import StopReason
 from mockserver.sandboxes.sandbox import Sandbox
 from mockserver.simulation.events import Progressed
-from mockserver.simulation.run import CEILING, STEP_LIMIT, Run
+from mockserver.simulation.run import Run
+from mockserver.simulation.run_record import CEILING, STEP_LIMIT
 from mockserver.simulation.states import State
 from mockserver.traffic.report import Report
 from mockserver.traffic.summaries import RequestSummary, is_named_write

@@ -15,6 +15,11 @@ class Group(StrEnum):
     RESUME = "resume"
     AUDIT = "audit"
     CREDITS = "credits"
+    HISTORY = "history"
+    WRITE = "write"
+    QUERY = "query"
+    MEMBERS = "members"
+    AUTH = "auth"
 
 
 class Outcome(StrEnum):

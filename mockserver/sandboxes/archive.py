@@ -8,13 +8,15 @@ from mockserver.traffic.report import Report
 
 
 class Archive:
+    """The journals of sandboxes that are gone."""
+
     def __init__(self) -> None:
         self.journals: deque[Journal] = deque()
         # Of the journals that made room for newer ones.
         self.report = Report()
-        self.dropped = 0
 
     def add(self, journal: Journal) -> None:
+        journal.seal()
         if journal.total:
             self.journals.append(journal)
         if len(self.journals) > limits.SANDBOXES:
@@ -22,4 +24,3 @@ class Archive:
             while oldest.entries:
                 oldest.drop_oldest()
             self.report.merge(oldest.checker()())
-            self.dropped += oldest.total

@@ -2,7 +2,7 @@
 
 
 class ControlError(ValueError):
-    """The message says what to do; `status` is that of the control API's reply."""
+    """A command that can't be carried out. The message says what to do; `status` is that of the control API's reply."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(status, message)

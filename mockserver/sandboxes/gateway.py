@@ -25,9 +25,9 @@ from mockserver.sandboxes.memory import MemoryLimiter
 from mockserver.sandboxes.registry import Sandboxes
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox
 from mockserver.sandboxes.selection import sandbox_name
-from mockserver.scenario.model import Scenario
 from mockserver.scenario.problems import ScenarioError
 from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.sessions import Sessions
 from mockserver.text import shorten
 
 Observer = Callable[[Exchange], None]
@@ -77,7 +77,7 @@ class Gateway:
         except (ControlError, ScenarioError) as error:
             exchange.unknown_sandbox = name
             sandbox = sandboxes.by_name.get(sandboxes.unsuffixed) or sandboxes.by_name[DEFAULT]
-            refused = _no_such_sandbox(exchange, str(error), sandbox.scenario)
+            refused = _no_such_sandbox(exchange, str(error), sandbox.service.simulation.sessions)
 
         if exchange.headers.get("x-mock-life", sandbox.life) != sandbox.life:
             # The inspector names the life that it means: a browser resends by itself a request that a reset has cut.
@@ -122,7 +122,7 @@ def _allow_origin(writer: ResponseWriter) -> None:
         writer.headers = cors_headers(origin, REFERENCE)
 
 
-def _no_such_sandbox(exchange: Exchange, advice: str, served: Scenario) -> Refusal:
+def _no_such_sandbox(exchange: Exchange, advice: str, served: Sessions) -> Refusal:
     refusal = Refusal(400, advice)
     try:
         # A token may hold a ~ of its own. If it is no good anyway, it gets the 401 that the service would give.

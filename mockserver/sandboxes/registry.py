@@ -13,10 +13,13 @@ from mockserver.scenario.loader import Loaded, Loader, ScenarioSpec
 from mockserver.scenario.merge import Overrides, build_scenario
 from mockserver.scenario.model import Scenario
 from mockserver.scenario.problems import ScenarioError
+from mockserver.scenario.size import SCENARIO_MEMORY
 from mockserver.text import nearest, show
 
 _OWN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
 _SUFFIX = re.compile(r"[A-Za-z0-9_.~-]{1,128}")
+ALL_SCENARIOS_MEMORY = 2 * SCENARIO_MEMORY
+_SMALL_SCENARIO = ALL_SCENARIOS_MEMORY // limits.SANDBOXES // 4
 _REMEMBERED_EVICTIONS = 10 * limits.SANDBOXES
 
 
@@ -139,7 +142,22 @@ class Sandboxes:
         loaded = served if spec is self._spec else loader.load(spec.scenario, served, reads_paths=spec.reads_paths)
         return build_scenario(loaded.name, loaded.layers, spec.overrides.over(self.overrides))
 
+    def check_room(self, more: int, newcomer: Sandbox | None = None) -> None:
+        """Refuse to add rules of this size, or a sandbox, if all the scenarios together would take too much memory."""
+        others = [each for each in self.by_name.values() if newcomer is None or each.name != newcomer.name]
+        layers: dict[int, int] = {}
+        for sandbox in (*others, newcomer) if newcomer else others:
+            layers.update(sandbox.scenario.layer_bytes)
+        if more + sum(layers.values()) + sum(each.added_bytes for each in others) > ALL_SCENARIOS_MEMORY:
+            reason = (
+                f"The sandboxes' scenarios would take more than {ALL_SCENARIOS_MEMORY // limits.MIB} MiB of memory."
+            )
+            raise ControlError(507, f"{reason} Delete some, or put the scenario in a file, which they then share.")
+
     def _install(self, sandbox: Sandbox) -> Sandbox:
+        # Weighing them all takes time, and a thousand small scenarios can't matter.
+        if sum(sandbox.scenario.layer_bytes.values()) > _SMALL_SCENARIO:
+            self.check_room(0, sandbox)
         self._evicted.pop(sandbox.name, None)
         if replaced := self.by_name.pop(sandbox.name, None):
             self._retire(replaced)

@@ -4,15 +4,19 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from mockserver.api.connection import Connection
 from mockserver.api.service import Service
+from mockserver.sandboxes.unused import unused_rules
 from mockserver.scenario.loader import ScenarioSpec
 from mockserver.scenario.merge import Overrides
 from mockserver.scenario.model import Graph, Scenario, User
+from mockserver.simulation.tokens import lasting_token
 from mockserver.traffic.journal import Journal
 
 DEFAULT = "default"
+_ANY_PASSWORD = "mock-password"
 _RANKS = {"admin": 0, "member": 1, "viewer": 2}
 
 
@@ -32,6 +36,8 @@ class Access:
     graph_id: str | None
     api_key: str | None
     token: str | None
+    email: str | None
+    password: str | None
 
 
 class Sandbox:
@@ -45,6 +51,8 @@ class Sandbox:
         self.spec = spec
         self.service = Service(scenario, lenient, lock)
         self.journal = Journal()
+        self.journal.find_unused = partial(unused_rules, self.service)
+        self.added_bytes = 0  # of the rules that were added to it
         self.connections: set[Connection] = set()  # of the requests being answered
         self.listeners: set[Callable[[], None]] = set()  # called at each new request
 
@@ -56,19 +64,35 @@ class Sandbox:
         for connection in list(self.connections):
             connection.cut()
 
-    def access(self) -> Access:
-        scenario = self.scenario
-        graph = scenario.fallback_graph or next(iter(scenario.graphs.values()), None)
-        users = sorted(scenario.users.values(), key=lambda user: _rank(user, graph))
-        keys = [key for user in users for key in user.api_keys]
-        tokens = [token for user in users for token in user.tokens]
-        return Access(graph.id if graph else None, self._offer(keys, "rfs_mock_any"), self._offer(tokens, "mock-any"))
+    def usual_user(self) -> User | None:
+        """The most privileged user of the usual graph."""
+        return next(iter(self._users_by_rank()), None)
 
-    def _offer(self, credentials: list[str], unlisted: str) -> str | None:
-        usable = [each for each in credentials if each not in self.scenario.revoked]
-        if not usable and (self.scenario.fallback_user is None):
-            return None
-        return with_suffix(usable[0] if usable else unlisted, self.name)
+    def _users_by_rank(self) -> list[User]:
+        graph = self._usual_graph()
+        return sorted(self.scenario.users.values(), key=lambda user: _rank(user, graph))
+
+    def _usual_graph(self) -> Graph | None:
+        return self.scenario.fallback_graph or next(iter(self.scenario.graphs.values()), None)
+
+    def access(self) -> Access:
+        """It goes by the scenario alone, so a credential that a test revokes is still the one that it offers."""
+        graph, users = self._usual_graph(), self._users_by_rank()
+        key = self._offer([(key, user) for user in users for key in user.api_keys], "rfs_mock_any")
+        token = self._offer([(token, user) for user in users for token in user.tokens], "mock-any")
+        signer = next((user for user in users if not user.has_passkey), None)
+        return Access(
+            graph_id=graph.id if graph else None,
+            api_key=key and with_suffix(key[0], self.name),
+            token=token and lasting_token(token[0], token[1].id, self.name),
+            email=signer.email if signer else None,
+            password=with_suffix(signer.password or _ANY_PASSWORD, self.name) if signer else None,
+        )
+
+    def _offer(self, credentials: list[tuple[str, User]], unlisted: str) -> tuple[str, User] | None:
+        scenario = self.scenario
+        spare = [(unlisted, scenario.fallback_user)] if scenario.fallback_user else []
+        return next((each for each in (*credentials, *spare) if each[0] not in scenario.revoked), None)
 
 
 def _rank(user: User, graph: Graph | None) -> int:

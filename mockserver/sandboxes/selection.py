@@ -1,16 +1,31 @@
 """Which sandbox a request belongs to."""
 
 from mockserver.contract.exchange import Exchange
+from mockserver.contract.json_text import json_object
 from mockserver.sandboxes.registry import Sandboxes
+from mockserver.sandboxes.sandbox import DEFAULT
+from mockserver.simulation.tokens import read_token
 
 
 def sandbox_name(exchange: Exchange, sandboxes: Sandboxes) -> str:
-    """The suffix of its credential, or else its X-Mock-Sandbox header, or else the default."""
+    """The one that its password or credential names, or else its X-Mock-Sandbox header, or else the default."""
     headers, credential = exchange.headers, exchange.credential
-    if credential and "~" in credential.value:
-        return credential.value.partition("~")[2]
-    # A suffix counts on a misplaced or outranked credential too, so that the finding lands in its sandbox.
+    if exchange.operation and exchange.operation.id == "loginUser":
+        password = json_object(exchange.body).get("password")
+        if isinstance(password, str) and "~" in password:
+            return password.partition("~")[2]
+    if credential and (name := _named_by(credential.value)) is not None:
+        return name
+    # A misplaced or outranked credential counts too, so that the finding lands in its sandbox.
     for other in (headers.get("authorization"), exchange.query.get("token"), headers.get("x-api-key")):
-        if other and "~" in other and sandboxes.knows(name := other.partition("~")[2]):
+        if other and (name := _named_by(other.rpartition(" ")[2])) is not None and sandboxes.knows(name):
             return name
     return headers.get("x-mock-sandbox") or sandboxes.unsuffixed
+
+
+def _named_by(credential: str) -> str | None:
+    """Its ~suffix, or the sandbox that issued a token."""
+    if "~" in credential:
+        return credential.partition("~")[2]
+    claims = read_token(credential)
+    return claims.sandbox if claims and claims.sandbox != DEFAULT else None

@@ -4,28 +4,39 @@ from dataclasses import dataclass
 from typing import Any
 
 from mockserver.faults.fault import Fault
-from mockserver.scenario.model import AuditEntries, RunRule, Stub
-from mockserver.scenario.rules import build_fault, build_run
+from mockserver.scenario.catalogue import built_in_fixtures
+from mockserver.scenario.model import AuditEntries, QueryRule, RunRule, Stub, TimedChange, WriteRule
+from mockserver.scenario.rules import build_change, build_fault, build_query, build_run, build_write
 from mockserver.scenario.source import Source
 from mockserver.scenario.stubs import build_stub
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Layer:
-    """What is costly to build is built here once, however many sandboxes use the layer."""
+    """A document's rules and graphs, built once however many sandboxes use them."""
 
     source: Source
     runs: tuple[RunRule, ...]
+    writes: tuple[WriteRule, ...]
+    queries: tuple[QueryRule, ...]
+    timeline: tuple[TimedChange, ...]
     faults: tuple[Fault, ...]
     stubs: tuple[Stub, ...]
     graphs: tuple[dict[str, Any], ...]
 
 
 def build_layer(source: Source) -> Layer:
-    data = source.data
+    data, is_demo = source.data, source.path in built_in_fixtures().values()
+
+    def labelled(key: str) -> list[tuple[dict[str, Any], str]]:
+        return [(rule, f"{source.name} {key}[{index}]") for index, rule in enumerate(data.get(key, ()))]
+
     return Layer(
         source,
-        tuple(build_run(run, f"{source.name} runs[{index}]") for index, run in enumerate(data.get("runs", ()))),
+        tuple(build_run(*each, is_demo=is_demo) for each in labelled("runs")),
+        tuple(build_write(*each) for each in labelled("writes")),
+        tuple(build_query(*each) for each in labelled("queries")),
+        tuple(map(build_change, data.get("timeline", ()))),
         tuple(map(build_fault, data.get("faults", ()))),
         tuple(map(build_stub, data.get("stubs", ()))),
         tuple(map(_with_frozen_entries, data.get("graphs", ()))),

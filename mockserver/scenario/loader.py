@@ -1,5 +1,6 @@
 """Finds a scenario by name, path or value, follows its `use`, and reports all that is wrong at once."""
 
+import math
 import os
 import threading
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from mockserver.scenario.layer import Layer, build_layer
 from mockserver.scenario.problems import Problem, ScenarioError
 from mockserver.scenario.references import check_alone, check_references
 from mockserver.scenario.schema import check_schema
+from mockserver.scenario.size import check_size, check_total_size
 from mockserver.scenario.source import Source
 from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.text import did_you_mean, show
@@ -35,12 +37,14 @@ _Stamp = tuple[int, int, int] | None
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
+    """A valid scenario's name and layers, before they are merged."""
+
     name: str
     layers: tuple[Layer, ...]  # bottom first
 
 
 class Loader:
-    """Reads a file again only if it has changed."""
+    """Loads scenarios, and keeps each file that it has read until the file changes."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
@@ -65,6 +69,7 @@ class Loader:
         with self._lock:
             name, top = (_inline_name(spec), inline) if inline else self._named_or_file(spec, reads_paths)
             stack = self._stack(top, base, reads_paths)
+        check_total_size(top, stack)
         known = {layer.source: layer for layer in base.layers} if base else {}
         return Loaded(name, tuple(known.get(source) or self._layer(source) for source in stack))
 
@@ -239,6 +244,8 @@ def inline_source(name: str, value: object) -> Source:
     try:
         text = orjson.dumps(value, _plain_value)
         source = Source(name, parse_json(text))
+        if b"null" in text:
+            _refuse_non_finite(value)
     except (TypeError, ValueError) as error:
         remedy = "Use dicts with text keys, lists, text, numbers, booleans and None."
         raise ScenarioError([Problem(name, None, "", f"not JSON data: {error}", remedy)]) from None
@@ -256,6 +263,15 @@ def _plain_value(value: object) -> object:
     raise TypeError
 
 
+def _refuse_non_finite(value: object) -> None:
+    """orjson writes NaN and infinity as null, where a file that held one would be refused."""
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"JSON can't hold the number {value}")
+    if isinstance(value, (Mapping, list, tuple)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            _refuse_non_finite(item)
+
+
 def _count_nodes(value: Any) -> int:
     if isinstance(value, dict):
         return 1 + len(value) + sum(map(_count_nodes, value.values()))
@@ -263,6 +279,7 @@ def _count_nodes(value: Any) -> int:
 
 
 def _checked(source: Source) -> Source:
+    check_size(source)
     check_schema(source)
     check_alone(source)
     return source

@@ -1,26 +1,34 @@
 """Merges layers, bottom first, into one scenario."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from mockserver.contract.dialects import DIALECTS
 from mockserver.contract.moments import parse_moment
+from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.layer import Layer
-from mockserver.scenario.model import AuditEntries, Graph, Scenario, Speed, User
+from mockserver.scenario.model import AuditEntries, Graph, Scenario, Speed, TimedChange, User
 from mockserver.scenario.pricing import to_centicredits
 from mockserver.scenario.problems import ScenarioError
 from mockserver.scenario.schema import check_definition
 from mockserver.scenario.source import Source
 
-OVERRIDE_KEYS = {"seed": {"type": "integer"}, "speed": {"$ref": "#/$defs/speed"}, "dialect": {"enum": list(DIALECTS)}}
+OVERRIDE_KEYS = {
+    "seed": {"$ref": "#/$defs/seed"},
+    "speed": {"$ref": "#/$defs/speed"},
+    "dialect": {"enum": list(DIALECTS)},
+}
+_MAILBOX_SIGNS = re.compile(r"[\s@]")  # which no address can have before its @
 _NO_ENTRIES = AuditEntries(())
-_SETTINGS = ("seed", "dialect", "clock", "rate_limits", "fallback", "anonymous")
+_SETTINGS = ("seed", "dialect", "clock", "rate_limits", "sessions", "fallback", "anonymous")
 _DEFAULTS: dict[str, Any] = {
     "seed": 0,
     "dialect": "reference",
     "clock": {"start": "2026-01-15T10:30:00Z", "speed": "instant"},
     "rate_limits": False,
+    "sessions": {"lifetime": "30m"},
     "fallback": None,
     "anonymous": None,
 }
@@ -65,6 +73,7 @@ def build_scenario(name: str, layers: Sequence[Layer], overrides: Overrides) -> 
         start=parse_moment(settings["clock"]["start"]),
         speed=chosen["speed"],
         rate_limits=settings["rate_limits"],
+        session_lifetime=parse_duration(settings["sessions"]["lifetime"]),
         users=users,
         api_keys={key: user for user in users.values() for key in user.api_keys},
         tokens={token: user for user in users.values() for token in user.tokens},
@@ -74,9 +83,25 @@ def build_scenario(name: str, layers: Sequence[Layer], overrides: Overrides) -> 
         anonymous=users.get(settings["anonymous"]),
         graphs=graphs,
         runs=tuple(rule for layer in reversed(layers) for rule in layer.runs),
+        writes=tuple(rule for layer in reversed(layers) for rule in layer.writes),
+        queries=tuple(rule for layer in reversed(layers) for rule in layer.queries),
+        timeline=tuple(_timeline(layers)),
         faults=tuple(fault for layer in reversed(layers) for fault in layer.faults),
         stubs=tuple(stub for layer in reversed(layers) for stub in layer.stubs),
+        layer_bytes={id(layer): layer.source.estimated_bytes for layer in layers},
     )
+
+
+def _timeline(layers: Sequence[Layer]) -> Iterator[TimedChange]:
+    """A file numbers its own faults from 1, and the merged list has those of later layers before them."""
+    for place, layer in enumerate(layers):
+        for change in layer.timeline:
+            if change.kind == "remove_fault" and change.value.startswith("scenario-"):
+                number = int(change.value.removeprefix("scenario-")) + sum(
+                    len(each.faults) for each in layers[place + 1 :]
+                )
+                change = replace(change, value=f"scenario-{number}")
+            yield change
 
 
 def _merge(earlier: Any, later: Any) -> Any:
@@ -95,8 +120,16 @@ def _by_id(items: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _user(data: dict[str, Any]) -> User:
-    email = data.get("email", f"{data['id']}@example.com")
-    return User(data["id"], data.get("name"), email, tuple(data.get("api_keys", ())), tuple(data.get("tokens", ())))
+    return User(
+        id=data["id"],
+        name=data.get("name"),
+        email=data.get("email", f"{_MAILBOX_SIGNS.sub('_', data['id'])}@example.com"),
+        api_keys=tuple(data.get("api_keys", ())),
+        tokens=tuple(data.get("tokens", ())),
+        password=data.get("password"),
+        email_verified=data.get("email_verified", True),
+        has_passkey=data.get("passkey", False),
+    )
 
 
 def _graph(data: dict[str, Any]) -> Graph:
@@ -107,7 +140,9 @@ def _graph(data: dict[str, Any]) -> Graph:
         tier=data.get("tier", "ladybug-standard"),
         extensions=tuple(data.get("extensions", ())),
         centicredits=to_centicredits(data.get("credits", 1_000_000)),
+        monthly_centicredits=to_centicredits(data["monthly_credits"]) if "monthly_credits" in data else None,
         roles={user: role for user, role in data.get("roles", {}).items() if role},
         generate=int(audit.get("generate", 0)),
+        is_history_billed=audit.get("billed", False),
         entries=audit.get("entries", _NO_ENTRIES),
     )

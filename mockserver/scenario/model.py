@@ -7,11 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 from mockserver.contract.dialects import Dialect
 from mockserver.faults.fault import Fault
+from mockserver.scenario.matching import Test
 
 Speed = float | Literal["instant", "manual"]
 
 
 class Tokens(NamedTuple):
+    """The tokens of a model call, by how they are priced."""
+
     input: int = 0
     output: int = 0
     cache_read: int = 0
@@ -30,6 +33,8 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Write(Call):
+    """A tool step that changes the graph, and so makes an audit entry."""
+
     objects: tuple[str, ...] | None = None  # None: one is made up
     arguments: Mapping[str, Any] = field(default_factory=dict)
     error: str | None = None
@@ -38,18 +43,25 @@ class Write(Call):
 
 @dataclass(frozen=True, slots=True)
 class Ask:
+    """A step at which the run waits for the client's input."""
+
     prompt: str
 
 
 @dataclass(frozen=True, slots=True)
 class Hold:
+    """A step at which the run stays running until a test releases it."""
+
     name: str
 
 
 @dataclass(frozen=True, slots=True)
 class Fail:
+    """A step that ends the run with an error."""
+
     message: str | None  # None: an error whose text the service hides
     error_type: str = "ValueError"
+    hidden_message: str | None = None  # the hidden text, which the run's record shows
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +74,8 @@ Step = Call | Ask | Hold | Fail | Cancel
 
 @dataclass(frozen=True, slots=True)
 class Script:
+    """What a run does and answers, if nothing cuts it short."""
+
     queued: int
     steps: tuple[Step, ...]
     answer_call: Call
@@ -71,23 +85,53 @@ class Script:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class MessageTest:
-    wording: str
-    pattern: re.Pattern[str]
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    """What every kind of rule has: which requests it takes, and how many."""
+
+    name: str
+    conditions: tuple[tuple[str, Test], ...]  # by the key in `when`
+    times: int | None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class RunRule:
-    name: str
-    message: MessageTest | None
-    conditions: tuple[tuple[str, str], ...]  # (operator, graph, mode or user; the value wanted)
-    times: int | None
+class RunRule(Rule):
+    """An item of `runs`: the script of the runs that it matches."""
+
     operator: str | None
     operation_id: str | None
     max_credits: float | None
     script: Script
     writes: bool
+    is_demo: bool = False  # of the built-in fixture, which a scenario has without asking for it
+
+
+class ScriptedError(NamedTuple):
+    """The refusal with which a rule answers."""
+
+    status: int
+    detail: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class WriteRule(Rule):
+    """An item of `writes`: a write operation that the mock serves, and how it ends."""
+
+    operation: str
+    family: str  # "graph", or the name of an extension
+    required: tuple[str, ...]
+    takes: int
+    result: bytes | None  # JSON. None: the operation's usual result
+    error: ScriptedError | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class QueryRule(Rule):
+    """An item of `queries`: the rows of the Cypher queries that it matches."""
+
+    rows: tuple[Mapping[str, Any], ...]
+    takes: int
+    error: ScriptedError | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,12 +144,26 @@ class Stub:
 
 
 @dataclass(frozen=True, slots=True)
+class TimedChange:
+    """An item of `timeline`: a change to the world, some time after the start."""
+
+    after: int
+    kind: str  # the item's other key, such as "revoke"
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
 class User:
+    """Someone who can call the API, and their credentials."""
+
     id: str
     name: str | None
     email: str
     api_keys: tuple[str, ...]
     tokens: tuple[str, ...]
+    password: str | None = None  # None: any valid one will do
+    email_verified: bool = True
+    has_passkey: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -117,18 +175,38 @@ class AuditEntries:
 
 @dataclass(frozen=True, slots=True)
 class Graph:
+    """A graph as a scenario describes it."""
+
     id: str
     name: str
     tier: str
     extensions: tuple[str, ...]
     centicredits: int
+    monthly_centicredits: int | None  # None: as much as it starts the month with
     roles: Mapping[str, str]
     generate: int
+    is_history_billed: bool
     entries: AuditEntries
+
+    @property
+    def root_id(self) -> str:
+        """A subgraph's parent, or else the graph itself."""
+        return self.id.partition("_")[0]
+
+    @property
+    def is_subgraph(self) -> bool:
+        return "_" in self.id
+
+    @property
+    def is_repository(self) -> bool:
+        """Whether it is shared data, such as `sec`, and not a customer's own graph."""
+        return not self.id.startswith("kg")
 
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
+    """Everything that a sandbox is made from, with all its layers merged."""
+
     name: str
     description: str
     seed: int
@@ -136,6 +214,7 @@ class Scenario:
     start: int | None  # None: the wall clock
     speed: Speed
     rate_limits: bool
+    session_lifetime: int
     users: Mapping[str, User]
     api_keys: Mapping[str, User]
     tokens: Mapping[str, User]
@@ -145,5 +224,10 @@ class Scenario:
     anonymous: User | None
     graphs: Mapping[str, Graph]
     runs: tuple[RunRule, ...]
+    writes: tuple[WriteRule, ...]
+    queries: tuple[QueryRule, ...]
+    timeline: tuple[TimedChange, ...]
     faults: tuple[Fault, ...]
     stubs: tuple[Stub, ...]
+    # The estimated memory of each layer, by its id, so that one which sandboxes share is counted once.
+    layer_bytes: Mapping[int, int]

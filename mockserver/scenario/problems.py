@@ -10,6 +10,8 @@ KeyPath = tuple[str | int, ...]
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """One mistake in a scenario: where it is, what it is, and how to mend it."""
+
     file: str
     line: int | None
     key: str

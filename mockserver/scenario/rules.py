@@ -1,44 +1,44 @@
-"""Builds run rules and faults from valid data."""
+"""Builds rules, faults and timed changes from valid data."""
 
-import re
 from typing import Any
-from unicodedata import normalize
 
+from mockserver.contract.json_text import compact_json
 from mockserver.faults.fault import Fault
 from mockserver.scenario.durations import parse_duration
+from mockserver.scenario.matching import Includes, Is, Test, history_test, text_test
 from mockserver.scenario.model import (
     Ask,
     Call,
     Fail,
     Hold,
-    MessageTest,
+    QueryRule,
     RunRule,
     Script,
+    ScriptedError,
     Step,
+    TimedChange,
     Tokens,
     Write,
+    WriteRule,
 )
 from mockserver.scenario.pricing import price, to_centicredits, tokens_worth
 
 OPERATOR_ALIASES = {"cypher": "analyst"}
+# The writes that are served without being declared, and the family of each.
+BUILT_IN_WRITES = {"create-agent": "roboledger", "remember": "graph", "auto-map-elements": "roboledger"}
 # JSON Schema takes 429.0 for an integer.
 _WHOLE_NUMBERS: tuple[str, ...] = ("skip", "nth", "times", "status", "retry_after", "after_events")
 _USUAL_TOKENS = Tokens(input=2000, output=300)
 
 
-def build_run(data: dict[str, Any], unnamed: str) -> RunRule:
-    when = dict(data.get("when", {}))
-    message = when.pop("message", None)
-    if "operator" in when:
-        when["operator"] = OPERATOR_ALIASES.get(when["operator"], when["operator"])
+def build_run(data: dict[str, Any], unnamed: str, *, is_demo: bool = False) -> RunRule:
     answer = data.get("answer", {})
     steps = tuple(step for item in data.get("steps", ()) for step in [_step(item)] * int(item.get("repeat", 1)))
     operator = data.get("operator")
     return RunRule(
         name=data.get("name", unnamed),
-        message=None if message is None else _message_test(message),
-        conditions=tuple(when.items()),
-        times=data.get("times"),
+        conditions=_conditions(data, is_demo),
+        times=_times(data),
         operator=OPERATOR_ALIASES.get(operator or "", operator),
         operation_id=data.get("operation_id"),
         max_credits=data.get("max_credits"),
@@ -52,17 +52,76 @@ def build_run(data: dict[str, Any], unnamed: str) -> RunRule:
             metadata=answer.get("metadata", {}),
         ),
         writes=any(isinstance(step, Write) for step in steps),
+        is_demo=is_demo,
     )
 
 
-def _message_test(test: str | dict[str, str]) -> MessageTest:
-    """For a message in NFC, as an accent may be saved as a character of its own."""
-    if isinstance(test, str):
-        return MessageTest(f'to contain "{test}"', re.compile(re.escape(normalize("NFC", test)), re.IGNORECASE))
-    if "equals" in test:
-        literal = re.escape(normalize("NFC", test["equals"]))
-        return MessageTest(f'to equal "{test["equals"]}"', re.compile(rf"\A{literal}\Z"))
-    return MessageTest(f"to match /{test['regex']}/", re.compile(test["regex"]))
+def build_write(data: dict[str, Any], unnamed: str) -> WriteRule:
+    operation = data["operation"]
+    return WriteRule(
+        name=data.get("name", unnamed),
+        conditions=_conditions(data),
+        times=_times(data),
+        operation=operation,
+        family=data.get("family", BUILT_IN_WRITES.get(operation, "roboledger")),
+        required=tuple(data.get("required", ())),
+        takes=parse_duration(data.get("takes", 0)),
+        result=compact_json(data["result"]) if "result" in data else None,
+        error=_error(data),
+    )
+
+
+def build_query(data: dict[str, Any], unnamed: str) -> QueryRule:
+    return QueryRule(
+        name=data.get("name", unnamed),
+        conditions=_conditions(data),
+        times=_times(data),
+        rows=tuple(data.get("rows", ())),
+        takes=parse_duration(data.get("takes", 0)),
+        error=_error(data),
+    )
+
+
+def build_change(data: dict[str, Any]) -> TimedChange:
+    kind = next(key for key in data if key != "after")
+    return TimedChange(parse_duration(data["after"]), kind, data[kind])
+
+
+def one_line(query: str) -> str:
+    """A query with single spaces, so that its layout doesn't decide which rule it matches."""
+    return " ".join(query.split())
+
+
+def _conditions(data: dict[str, Any], is_trusted: bool = False) -> tuple[tuple[str, Test], ...]:
+    """Those on free text come last, where a miss has always listed them."""
+    when = sorted(data.get("when", {}).items(), key=lambda item: item[0] in ("message", "query"))
+    return tuple((key, _test(key, spec, is_trusted)) for key, spec in when)
+
+
+def _test(key: str, spec: Any, is_trusted: bool) -> Test:
+    match key:
+        case "message":
+            return text_test(spec, is_trusted=is_trusted)
+        case "query" if isinstance(spec, str):
+            return text_test(one_line(spec))
+        case "query":
+            return text_test({"equals": one_line(spec["equals"])} if "equals" in spec else spec)
+        case "history":
+            return history_test(spec)
+        case "context" | "parameters" | "body":
+            return Includes(spec)
+        case "operator":
+            return Is(OPERATOR_ALIASES.get(spec, spec))
+        case _:
+            return Is(spec)
+
+
+def _times(data: dict[str, Any]) -> int | None:
+    return int(data["times"]) if "times" in data else None
+
+
+def _error(data: dict[str, Any]) -> ScriptedError | None:
+    return ScriptedError(int(data["error"].get("status", 400)), data["error"]["detail"]) if "error" in data else None
 
 
 def _cost(data: dict[str, Any]) -> tuple[int, Tokens, int]:

@@ -13,6 +13,7 @@ import orjson
 from mockserver.contract.moments import parse_moment
 from mockserver.faults.choices import schema_choices
 from mockserver.scenario.durations import parse_duration
+from mockserver.scenario.patterns import check_pattern
 from mockserver.scenario.problems import KeyPath
 from mockserver.scenario.source import Source
 from mockserver.text import did_you_mean, show
@@ -53,7 +54,7 @@ _FORMATS: dict[str, Callable[[str], bool]] = {
     "moment": _is_moment,
     "clock-start": lambda text: text == "now" or _is_moment(text),
     "scenario-duration": _parses(parse_duration),
-    "python-regex": _parses(re.compile),
+    "python-regex": _parses(check_pattern),
 }
 
 

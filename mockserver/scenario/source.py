@@ -10,12 +10,15 @@ from mockserver.scenario.problems import KeyPath, Problem, key_name
 
 @dataclass(slots=True, eq=False)
 class Source:
+    """A document's values, the line of each, and what was found wrong with it."""
+
     name: str
     data: Any = None
     path: Path | None = None  # resolved; None if the document came as an object
     # By the id of each mapping and list in `data`: the line of each key or item.
     lines: dict[int, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    estimated_bytes: int = 0  # of the document and all that is built from it
 
     def report(self, path: KeyPath, message: str, remedy: str) -> None:
         self.problems.append(Problem(self.name, self._line(path), key_name(path), message, remedy))

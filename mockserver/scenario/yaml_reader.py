@@ -3,8 +3,11 @@
 PyYAML's own loader reads `no` and `12:30` by the rules of 1.1, lets a repeated key win silently, and recurses in C.
 """
 
+import json
 import math
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -26,6 +29,12 @@ _NUMBER = re.compile(
 )
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _PLAIN_TAGS = tuple(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq"))
+# A pair of escapes for one character, as json.dumps writes an emoji; or U+007F-9F, U+2028-9 or U+FFFE-F in UTF-8.
+_JSON_ONLY = re.compile(
+    rb"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbf[\xbe\xbf]"
+)
+_ESCAPE_OR_JSON_ONLY = re.compile(rb"\\\\|" + _JSON_ONLY.pattern)
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _MERGE = object()
 _TOO_DEEP = (f"nested more than {limits.NESTING} deep", "Flatten the value.")
 _SYNTAX_REMEDY = "Check the indentation, and put text that holds ': ' or starts with a sign in quotes."
@@ -61,18 +70,42 @@ def read_yaml(source: Source, content: bytes) -> None:
     """Fill in `source`. Raises ScenarioError if the rest of the file can't be read."""
     reader = _Reader(source)
     try:
-        for event in yaml.parse(content, yaml.CSafeLoader):
+        for event in yaml.parse(_with_json_strings(content), yaml.CSafeLoader):
             reader.take(event)
     except yaml.MarkedYAMLError as error:
         line, began = error.problem_mark.line + 1 if error.problem_mark else 1, error.context_mark
         if "nesting depth" in str(error.problem):
             # libyaml looks ahead, and can meet its own limit before an event meets ours.
             reader.give_up(line, *_TOO_DEEP)
+        if "Unicode character escape" in str(error.problem):
+            reader.give_up(line, "an escape stands for half a character", "Write the whole character, or remove it.")
         context = f" ({error.context} that starts on line {began.line + 1})" if began else ""
         reader.give_up(line, f"not valid YAML: {error.problem}{context}", _syntax_remedy(content, line))
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         reader.give_up(line, f"not readable as text: {error.reason}", "Save the file as UTF-8.")
+
+
+def _with_json_strings(content: bytes) -> bytes:
+    """Rewrite what JSON and YAML 1.2 allow in double quotes, and libyaml refuses or takes for a line break."""
+    if content.startswith((BOM_UTF16_BE, BOM_UTF16_LE)) or not _JSON_ONLY.search(content):
+        return content
+    # Elsewhere the same characters mean something else, so the quotes are found first, in a copy without them.
+    # The copy is all ASCII, so that the scanner's indexes are offsets in `content`.
+    masked = _NOT_ASCII.sub(b"x", _JSON_ONLY.sub(lambda found: b"x" * len(found[0]), content.removeprefix(BOM_UTF8)))
+    content, done = content.removeprefix(BOM_UTF8), 0
+    parts: list[bytes] = []
+    with suppress(yaml.YAMLError):  # which the reader meets too, and reports
+        for token in yaml.scan(masked, yaml.CSafeLoader):
+            if isinstance(token, yaml.ScalarToken) and token.style == '"':
+                start, end = token.start_mark.index, token.end_mark.index
+                parts += content[done:start], _ESCAPE_OR_JSON_ONLY.sub(_yaml_escape, content[start:end])
+                done = end
+    return b"".join([*parts, content[done:]])
+
+
+def _yaml_escape(found: re.Match[bytes]) -> bytes:
+    return found[0] if found[0] == b"\\\\" else b"\\U%08x" % ord(json.loads(b'"%b"' % found[0]))
 
 
 def _syntax_remedy(content: bytes, line: int) -> str:

@@ -1,64 +1,107 @@
-"""A graph's audit log: its generated history, its file's entries and its runs' writes, paged by key."""
+"""A graph's audit log: its generated history, its file's entries and what was written since, paged by key."""
 
-import base64
-from collections.abc import Mapping
-from copy import copy
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
-from mockserver.contract.moments import format_moment, parse_moment
 from mockserver.scenario.model import Graph, Scenario
-from mockserver.simulation.audit_entries import Entry, EntryIndex, Key, Query
-from mockserver.simulation.audit_filler import Writer, scripted_entries
-from mockserver.simulation.audit_history import History, shared_history
-from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.audit_entries import Entry, EntryIndex, Progress, Query
+from mockserver.simulation.audit_filler import Filler, Writer, scripted_entries
+from mockserver.simulation.audit_history import RUN_LEAD, UNKNOWN_USER, History, PastRun, made_up_cost, shared_history
+from mockserver.simulation.clock import Clock
+from mockserver.simulation.credits import PastCharges
+from mockserver.simulation.cursors import encode_cursor, upper_bound
+from mockserver.simulation.operators import AUTHOR, find_operator
+
+_NO_ENTRIES = EntryIndex()
 
 
 class AuditLog:
-    def __init__(self, graph: Graph, scenario: Scenario, start: int) -> None:
-        self.written = EntryIndex()
-        key = f"{scenario.seed}/{graph.id}"
+    """Every change to one graph. Only `written` and `added` are its own; sandboxes share the rest."""
+
+    def __init__(self, graph: Graph, scenario: Scenario, start: int, clock: Clock) -> None:
+        self.written = EntryIndex()  # by this sandbox's runs and writes
+        self.added = EntryIndex()  # by a test
+        self.pages_read = 0
+        self._graph, self._start, self._clock, self._additions = graph, start, clock, 0
         writers = tuple(
             Writer(user_id, next((key[:8] for key in scenario.users[user_id].api_keys), None))
             for user_id, role in graph.roles.items()
             if role != "viewer"
         ) or (Writer(None, None),)
-        self._history_plan = (key, graph.generate, start, writers, scenario.dialect.has_pending_history)
-        self._scripted = scripted_entries(key, graph.entries, start, writers) if graph.entries.fields else EntryIndex()
+        self._filler = Filler(f"{scenario.seed}/{graph.id}", writers, scenario.dialect.has_prose_error_codes)
+        self._has_pending = scenario.dialect.has_pending_entries
+        self._scripted()  # now, as a sandbox is made in a thread, and a page is served on the loop
+
+    def _scripted(self) -> EntryIndex:
+        entries = self._graph.entries
+        return scripted_entries(self._filler, entries, self._start) if entries.fields else _NO_ENTRIES
 
     @cached_property
-    def _history(self) -> History | EntryIndex:
-        return shared_history(*self._history_plan) if self._history_plan[1] else EntryIndex()
+    def _history(self) -> History | None:
+        count = self._graph.generate
+        return shared_history(self._filler, count, self._start, self._has_pending) if count else None
 
-    def copy(self) -> "AuditLog":
-        """The same past, without the runs' writes."""
-        twin = copy(self)
-        twin.written = EntryIndex()
-        return twin
+    @property
+    def _progress(self) -> Progress:
+        return Progress(self._clock.now, self.pages_read)
 
     def page(
         self, filters: Mapping[str, str], since: int | None, until: int | None, cursor: str | None, limit: int
     ) -> tuple[list[Entry], str | None]:
         """Entries newest first, and the cursor of the next page."""
-        bounds = [decode_cursor(cursor)] if cursor else []
-        if until is not None:
-            bounds.append((until, ""))
-        query = Query(filters, since, min(bounds, default=None), limit + 1)
-        entries = self._history.newest(query)
-        if others := self.written.newest(query) + self._scripted.newest(query):
+        query, progress = Query(filters, since, upper_bound(cursor, until), limit + 1), self._progress
+        entries = self._history.newest(query) if self._history else []
+        others = [
+            entry for part in (self.written, self.added, self._scripted()) for entry in part.newest(query, progress)
+        ]
+        if others:
             entries = sorted(entries + others, reverse=True)
-        return entries[:limit], encode_cursor(entries[limit - 1]) if len(entries) > limit else None
+        return entries[:limit], encode_cursor(entries[limit - 1][:2]) if len(entries) > limit else None
 
+    def has_listed(self, entry_id: str) -> bool:
+        """Whether a file or a test has given an entry this id."""
+        return any(entry.id == entry_id for part in (self.added, self._scripted()) for entry in part)
 
-def encode_cursor(entry: Entry) -> str:
-    return base64.urlsafe_b64encode(f"{format_moment(entry.at)}|{entry.id}".encode()).decode()
+    def entries_from(self, given: Mapping[str, Any]) -> list[Entry]:
+        """The entries for an item that a test adds. Its `after` and `after_pages` count from now."""
+        self._additions += 1
+        return self._filler.expand(f"added/{self._additions}", given, self._progress, self._clock.now)
 
+    def past_charges(self, graph_id: str) -> PastCharges | None:
+        return self._history.charges(graph_id) if self._history else None
 
-def decode_cursor(cursor: str) -> Key:
-    try:
-        time, separator, entry_id = base64.b64decode(cursor, b"-_", validate=True).decode().partition("|")
-    except ValueError:
-        raise Refusal(400, "Invalid cursor") from None
-    moment = parse_moment(time)
-    if moment is None or not separator:
-        raise Refusal(400, "Invalid cursor")
-    return moment, entry_id
+    def past_run(self, operation_id: str) -> PastRun | None:
+        """The run behind entries that no run of this sandbox made."""
+        for part in (self.added, self._scripted()):
+            if run := self._arrived(part.operator_runs().get(operation_id, [])):
+                return run
+        return self._history.run_of(operation_id) if self._history else None
+
+    def past_runs(self, query: Query) -> list[Iterator[PastRun]]:
+        """Such runs from each part of the log, newest first. Only `user_id` and `operator_type` filter them."""
+        listed = [self._listed_runs(part, query) for part in (self.added, self._scripted())]
+        return [*listed, self._history.runs(query)] if self._history else listed
+
+    def _listed_runs(self, part: EntryIndex, query: Query) -> Iterator[PastRun]:
+        runs = list(part.operator_runs().values())
+        high = len(runs)
+        if query.before is not None:
+            high = bisect_left(runs, query.before, key=lambda run: (run[0].at - RUN_LEAD, run[0].operation_id))
+        for index in range(high - 1, -1, -1):
+            first = runs[index][0]
+            if query.since is not None and first.at - RUN_LEAD < query.since:
+                return
+            user_id, operator = first.user_id or UNKNOWN_USER, (find_operator(first.operator_type) or AUTHOR).type
+            wanted = query.filters.get("user_id", user_id), query.filters.get("operator_type", operator)
+            if wanted == (user_id, operator) and (run := self._arrived(runs[index])):
+                yield run
+
+    def _arrived(self, entries: list[Entry]) -> PastRun | None:
+        """A run has a record once all its entries are in."""
+        progress = self._progress
+        if not entries or not all(entry.has_arrived(progress) for entry in entries):
+            return None
+        keys = (*(entry.id for entry in entries), entries[0].operation_id)
+        return PastRun(entries, [made_up_cost(key) for key in keys])

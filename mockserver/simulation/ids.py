@@ -45,7 +45,7 @@ def fingerprint(arguments: Mapping[str, Any]) -> str:
 
 
 class Ids:
-    """A stream for each kind, so that one more status poll changes no later run's id."""
+    """A sandbox's seeded ids. Each kind has its own stream, so one more status poll changes no later run's id."""
 
     def __init__(self, seed: int) -> None:
         self._requests = Random(f"{seed}/requests")

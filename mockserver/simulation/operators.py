@@ -10,6 +10,8 @@ from mockserver.scenario.rules import OPERATOR_ALIASES
 
 @dataclass(frozen=True, slots=True)
 class Mode:
+    """How hard a run may work: its step limit, the tokens of its estimate, and its usual length."""
+
     name: str
     step_limit: int
     estimate: Tokens
@@ -29,6 +31,8 @@ MODES = {
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Operator:
+    """One of the service's AI operators, as it describes itself and as its gates judge a request."""
+
     type: str
     title: str
     description: str
@@ -82,13 +86,14 @@ AUTHOR = Operator(
     writes=True,
     step_limit=25,
     default_ceiling=750,
-    cold_start_tokens=62_000,
+    cold_start_tokens=70_000,
 )
 OPERATORS = {operator.type: operator for operator in (ANALYST, MAPPING, AUTHOR)}
 
 READ_TOOLS = ("read-graph-cypher", "search-documents", "live-financial-statement", "build-fact-grid")
 MAPPING_TOOL = "create-mapping-association"
-# With the prefix of the ids that each is taken to touch.
+# The author's tools that seeded runs and history draw from, with the prefix of the ids that each is taken to touch.
+# One more here would change what every seed gives.
 WRITE_TOOLS = {
     "create-taxonomy-block": "tax",
     "create-information-block": "blk",
@@ -100,10 +105,18 @@ WRITE_TOOLS = {
     "update-agent": "agt",
     "remember": "mem",
 }
+AUTHOR_TOOLS = (*WRITE_TOOLS, "create-report", "update-event-block", "promote-obligations")
 
 
 def find_operator(name: str) -> Operator | None:
     return OPERATORS.get(OPERATOR_ALIASES.get(name, name))
+
+
+def tools_of(operator: Operator) -> tuple[str, ...]:
+    """Those that the model is offered."""
+    if operator is MAPPING:
+        return (MAPPING_TOOL,)
+    return (*READ_TOOLS, *AUTHOR_TOOLS) if operator is AUTHOR else READ_TOOLS
 
 
 def object_prefix(operation: str) -> str:

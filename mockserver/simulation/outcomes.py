@@ -7,7 +7,7 @@ from mockserver.contract.moments import SECOND
 from mockserver.faults.fault import Outcome
 from mockserver.scenario.model import Ask, Call, Cancel, Fail, Hold, Step, Write
 from mockserver.simulation.operators import AUTHOR, READ_TOOLS
-from mockserver.simulation.run import CEILING, STEP_LIMIT, RunSpec
+from mockserver.simulation.run_record import CEILING, STEP_LIMIT, RunSpec
 
 SYNC_WAIT = 50 * SECOND
 
@@ -32,6 +32,7 @@ def impose(outcome: Outcome, spec: RunSpec) -> None:
         case Outcome.FAIL:
             steps = (read, Fail("The graph is unavailable"))
         case Outcome.FAIL_AFTER_WRITES:
+            spec.admitted_as = spec.admitted_as or spec.operator
             spec.operator = spec.operator if spec.operator.writes else AUTHOR
             writes = [step for step in steps if isinstance(step, Write) and not step.error][:1]
             steps = (*(writes or [Write(*cost, "create-agent")]), Fail("The next change could not be made"))

@@ -16,14 +16,18 @@ _TIER_FACTORS = {"ladybug-standard": 1, "ladybug-large": 2, "ladybug-xlarge": 4}
 
 @dataclass(frozen=True, slots=True)
 class Limit:
+    """A rate limit as it applies to one request, and the headers that tell of it."""
+
     name: str
     per_minute: int
     detail: str
     labels: dict[str, str]
     shown_on_success: bool
     graph_id: str | None = None  # if the graph is the bucket, and not the caller
+    window: int = WINDOW_SECONDS
 
-    def refusal(self, now: int, retry_after: int = WINDOW_SECONDS) -> Refusal:
+    def refusal(self, now: int, retry_after: int | None = None) -> Refusal:
+        retry_after = self.window if retry_after is None else retry_after
         reset = str(now // SECOND + retry_after)
         return Refusal(
             429, self.detail, {"Retry-After": str(retry_after), **self.headers(0), "X-RateLimit-Reset": reset}
@@ -42,11 +46,21 @@ class Bucket:
     detail: str = "Rate limit exceeded"
     type_header: str | None = None  # a bucket that has one shows no rate headers on success
     per_minute_by_token: int | None = None
+    window: int = WINDOW_SECONDS  # `per_minute` counts over this many seconds
 
     def limit(self, graph: Graph | None, by_key: bool) -> Limit:
         per_minute = self.per_minute if by_key else self.per_minute_by_token or self.per_minute
         labels = {"X-RateLimit-Type": self.type_header} if self.type_header else {}
-        return Limit(self.name, per_minute, self.detail, labels, shown_on_success=not labels)
+        return Limit(self.name, per_minute, self.detail, labels, shown_on_success=not labels, window=self.window)
+
+
+class CategoryBucket(Bucket):
+    """A group of a graph's routes that share a rate limit for each caller, the same on every tier."""
+
+    def limit(self, graph: Graph | None, by_key: bool) -> Limit:
+        labels = {"X-RateLimit-Tier": graph.tier if graph else "ladybug-standard", "X-RateLimit-Category": self.name}
+        detail = f"Rate limit exceeded for {self.name.replace('_', ' ')} operations."
+        return Limit(self.name, self.per_minute, detail, labels, shown_on_success=True)
 
 
 class GraphBucket(Bucket):
@@ -56,21 +70,38 @@ class GraphBucket(Bucket):
         tier = graph.tier if graph else "ladybug-standard"
         labels = {"X-RateLimit-Tier": tier, "X-RateLimit-Category": f"graph_{self.name}"}
         # Shared repositories count each caller apart.
-        parent = graph.id.partition("_")[0] if graph and graph.id.startswith("kg") else None
+        parent = graph.root_id if graph and not graph.is_repository else None
         detail = f"Rate limit exceeded for graph {self.name} operations."
         return Limit(self.name, self.per_minute * _TIER_FACTORS[tier], detail, labels, True, parent)
 
 
 GRAPH_OPERATOR = GraphBucket("operator", 15)
 GRAPH_READ = GraphBucket("read", 120)
+GRAPH_QUERY = GraphBucket("query", 60)
+GRAPH_ANALYTICS = GraphBucket("analytics", 15)
+GRAPH_MANAGEMENT = CategoryBucket("graph_management", 10)
+EXTENSION_WRITES = CategoryBucket("extensions_write", 300)
 OPERATIONS = Bucket("operations", 1000, per_minute_by_token=500)
 STREAMS = Bucket(
     "streams", 5, "Too many SSE connection attempts. Please wait before opening new connections.", "sse_connections"
 )
-GENERAL = Bucket("general", 200, "Rate limit exceeded for general_api operations", "general_api")
+
+
+def _typed(name: str, count: int, window: int = WINDOW_SECONDS) -> Bucket:
+    return Bucket(name, count, f"Rate limit exceeded for {name} operations", name, window=window)
+
+
+GENERAL = _typed("general_api", 200)
+LOGIN = _typed("login", 5, window=300)
+REFRESH = _typed("jwt_refresh", 20)
+LOGOUT = _typed("logout", 300)
+AUTH_STATUS = _typed("auth_status", 600)
+USER_MANAGEMENT = _typed("user_management", 600)
 
 
 class RateLimiter:
+    """Counts each bucket's recent calls, and refuses the one that is too many."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._calls: OrderedDict[tuple[str, object], deque[int]] = OrderedDict()
@@ -82,11 +113,13 @@ class RateLimiter:
         self._calls.move_to_end(bucket)
         if len(self._calls) > _MOST_BUCKETS:
             self._calls.popitem(last=False)
-        while calls and calls[0] <= now - WINDOW_SECONDS * SECOND:
+        while calls and calls[0] <= now - limit.window * SECOND:
             calls.popleft()
+        if calls and calls[-1] > now:  # a reloaded scenario has set the date back
+            calls.clear()
         if len(calls) >= limit.per_minute:
             if self._clock.is_instant:
-                self._clock.skip(WINDOW_SECONDS * SECOND)
+                self._clock.skip(limit.window * SECOND)
             raise limit.refusal(now)
         calls.append(now)
         return limit.headers(limit.per_minute - len(calls)) if limit.shown_on_success else {}

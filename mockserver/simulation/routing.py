@@ -14,7 +14,17 @@ _ANALYST_SCORES = (
     (0.9, re.compile("show|find|get|list|count|search")),
     (0.8, re.compile(r"\?|what|how|where|when|who")),
 )
-_MAPPING_VERB = re.compile(r"\b(re|auto-?)?map(s|ped|ping)?\b")
+_SENTENCE_END = re.compile(r"[.!?;\n]")
+_CLAUSE_END = re.compile(r"[,:]|\b(?:and|then)\b")
+_ORDER_TO_MAP = re.compile(
+    r"(?:(?:please|kindly|now|just|also|first|go|help(?: me| us)?(?: to)?|let's|(?:can|could|would|will) you"
+    r"|(?:i|we)(?: need| want| would like|'d like)(?: you)? to) )*+"
+    r"(?:(?:re-?|auto[- ]?)?map\b|(?:run|start|do|redo|finish|complete|continue) (?:[\w-]+ ){0,4}?(?:auto-?)?mapping\b)"
+)
+_QUESTION_OR_REFUSAL = re.compile(
+    r"(?:which|what|why|how|when|where|who|is|are|was|were|did|does|has|have|should|(?:do|can|could|will) (?:i|we)"
+    r"|do you|do not|don't|never)\b"
+)
 _MAPPING_OBJECT = re.compile(r"\b(accounts|coa|rs-gaap)\b")
 
 
@@ -24,18 +34,31 @@ def scores(message: str, graph: Graph, dialect: Dialect) -> dict[str, float]:
     analyst = next((score for score, words in _ANALYST_SCORES if words.search(message)), 0.7)
     if MAPPING.extension not in graph.extensions:
         return {ANALYST.type: analyst}
-    is_mapping = dialect.routes_to_mapping and _MAPPING_VERB.search(message) and _MAPPING_OBJECT.search(message)
+    is_mapping = dialect.routes_to_mapping and _MAPPING_OBJECT.search(message) and _orders_mapping(message)
     return {MAPPING.type: 1.0 if is_mapping else 0.5, ANALYST.type: analyst}
 
 
+def _orders_mapping(message: str) -> bool:
+    """Whether a sentence tells the operator to map. A question about mapping is the analyst's, who writes nothing."""
+    for sentence in (
+        _SENTENCE_END.split(message.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")) if "map" in message else ()
+    ):
+        for clause in _CLAUSE_END.split(sentence):
+            words = " ".join(clause.split())
+            if _QUESTION_OR_REFUSAL.match(words):
+                break
+            if _ORDER_TO_MAP.match(words):
+                return True
+    return False
+
+
 def route(candidates: Mapping[str, float], criteria: Mapping[str, Any] | None) -> Operator:
+    """The best of the candidates that the criteria leave. The service ignores `required_capabilities`."""
     if criteria is not None:
         candidates = {
             name: score
             for name, score in candidates.items()
-            if score >= criteria.get("min_confidence", 0.3)
-            and name not in criteria.get("excluded_operators", ())
-            and set(criteria.get("required_capabilities", ())) <= set(OPERATORS[name].capabilities)
+            if score >= criteria.get("min_confidence", 0.3) and name not in criteria.get("excluded_operators", ())
         }
     if not candidates:
         raise Refusal(404, "No suitable operator found for query")

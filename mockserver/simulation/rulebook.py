@@ -1,63 +1,83 @@
-"""Finds the rule that scripts a run, or says why none does."""
+"""Finds the rule that scripts a request, or says why none does."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from unicodedata import normalize
+from typing import Any, Generic, TypeVar
 
-from mockserver.scenario.model import RunRule
-from mockserver.text import plural
+from mockserver.scenario.matching import Text
+from mockserver.scenario.model import Rule
+from mockserver.scenario.patterns import SlowPattern
+from mockserver.simulation.refusal import mock_error
+from mockserver.text import plural, shorten, show
+
+AnyRule = TypeVar("AnyRule", bound=Rule)
+# A rule for another text is about something else, however well the rest fits.
+_SUBJECTS = ("message", "query")
 
 
 @dataclass(frozen=True, slots=True)
 class Miss:
     """The rule that came nearest, and what it lost by."""
 
-    rule: RunRule
-    failed: tuple[str, ...]  # fields of the request, and "times"
-    request: Mapping[str, str]
+    rule: Rule
+    failed: tuple[str, ...]  # keys of the rule's `when`, and "times"
+    request: Mapping[str, Any]
+    noun: str
 
     def reasons(self) -> list[str]:
-        return [self._reason(field) for field in self.failed]
+        return [self._reason(key) for key in self.failed]
 
-    def _reason(self, field: str) -> str:
-        if field == "times":
-            return f"used up after {plural(self.rule.times or 0, 'run')}"
-        if field == "message" and self.rule.message:
-            return f'wants message {self.rule.message.wording}, got "{self.request[field]}"'
-        return f'wants {field} "{dict(self.rule.conditions)[field]}", got "{self.request[field]}"'
+    def _reason(self, key: str) -> str:
+        if key == "times":
+            return f"used up after {plural(self.rule.times or 0, self.noun)}"
+        return f"wants {key} {dict(self.rule.conditions)[key].wording}, got {_shown(self.request[key])}"
 
 
-class Rulebook:
-    def __init__(self, rules: tuple[RunRule, ...]) -> None:
-        self.added: list[RunRule] = []
-        self._uses: Counter[RunRule] = Counter()
+def _shown(value: Any) -> str:
+    if isinstance(value, (Text, str)):
+        return f'"{shorten(value.plain if isinstance(value, Text) else value, 1000)}"'
+    if isinstance(value, list):
+        return plural(len(value), "turn")
+    return "none" if value is None else show(value, 200)
+
+
+class Rulebook(Generic[AnyRule]):
+    """The rules of one kind in a sandbox: those added to it, newest first, then the scenario's."""
+
+    def __init__(self, rules: tuple[AnyRule, ...], noun: str) -> None:
+        self.added: list[AnyRule] = []
+        self._uses: Counter[AnyRule] = Counter()
         self._rules = rules
+        self._noun = noun
 
-    def replace(self, rules: tuple[RunRule, ...]) -> None:
+    def replace(self, rules: tuple[AnyRule, ...]) -> None:
         self._rules = rules
         self._uses = Counter({rule: self._uses[rule] for rule in self.added})
 
-    def __iter__(self) -> Iterator[RunRule]:
+    def __iter__(self) -> Iterator[AnyRule]:
         return chain(reversed(self.added), self._rules)
 
-    def match(self, request: Mapping[str, str]) -> RunRule | Miss | None:
-        nearest: tuple[tuple[bool, int], RunRule, list[str]] | None = None
-        message = normalize("NFC", request["message"])
-        for rule in self:
-            failed = [field for field, wanted in rule.conditions if request[field] != wanted]
-            if rule.message and not rule.message.pattern.search(message):
-                failed.append("message")
+    def match(self, request: Mapping[str, Any], among: list[AnyRule] | None = None) -> AnyRule | Miss | None:
+        """`request` has a value for each key that a rule's `when` may have."""
+        nearest: tuple[tuple[bool, int], AnyRule, list[str]] | None = None
+        for rule in self if among is None else among:
+            try:
+                failed = [key for key, test in rule.conditions if not test.passes(request[key])]
+            except SlowPattern as error:
+                raise mock_error(f"{shorten(rule.name)}: {error}") from None
             if rule.times is not None and self._uses[rule] >= rule.times:
                 failed.append("times")
             if not failed:
                 return rule
-            # A rule for another message is about something else, however well the rest fits.
-            distance = ("message" in failed, len(failed))
+            distance = (_SUBJECTS[0] in failed or _SUBJECTS[1] in failed, len(failed))
             if nearest is None or distance < nearest[0]:
                 nearest = (distance, rule, failed)
-        return nearest and Miss(nearest[1], tuple(nearest[2]), request)
+        return nearest and Miss(nearest[1], tuple(nearest[2]), request, self._noun)
 
-    def use(self, rule: RunRule) -> None:
+    def use(self, rule: AnyRule) -> None:
         self._uses[rule] += 1
+
+    def unused(self) -> list[AnyRule]:
+        return [rule for rule in self if not self._uses[rule]]

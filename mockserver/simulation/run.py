@@ -5,88 +5,54 @@ and its write lands, when it ends. Before each call but the first, the step limi
 into the wrap-up.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
 
 from mockserver.contract.moments import SECOND, parse_moment
-from mockserver.scenario.model import Ask, Call, Cancel, Fail, Hold, Script, Write
+from mockserver.scenario.model import Ask, Call, Cancel, Fail, Hold, Write
+from mockserver.simulation.admission import pass_gates
 from mockserver.simulation.audit_entries import MOST_OBJECTS, make_entry
 from mockserver.simulation.clock import Clock, Timer
 from mockserver.simulation.events import Asked, Cancelled, Completed, Event, Failed, Progressed, Resumed, Started
 from mockserver.simulation.ids import Ids, fingerprint, noise, ulid
-from mockserver.simulation.operators import MODES, Operator, object_prefix
+from mockserver.simulation.operators import MODES, object_prefix
 from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.run_record import CANCELLED, CEILING, STEP_LIMIT, RunRecord, RunSpec
 from mockserver.simulation.states import FINAL, TRANSITIONS, State
-from mockserver.simulation.world import LiveGraph, World
+from mockserver.simulation.world import World
 
 TIMEOUT_SECONDS = 600
-CEILING, STEP_LIMIT, CANCELLED = "ceiling", "step_limit", "cancelled"
+_UNBILLED = Fail(None, "UnbilledAICallError", "Refusing further AI calls: a previous call could not be billed")
+_TIMEOUT = Fail(
+    f"Task timed out after {TIMEOUT_SECONDS}s", "TimeoutError", "Interrupted before an answer (CancelledError)"
+)
+# The exception of each gate that can turn a run down when the worker picks it up.
+_GATE_ERRORS = {402: "InsufficientOperatorCreditsError", 403: "HTTPException"}
 
 
-@dataclass(slots=True)
-class RunSpec:
-    """What was asked for, as the gates and the rules have settled it."""
-
-    user_id: str
-    graph: LiveGraph
-    operator: Operator
-    mode: str
-    script: Script
-    ceiling: int | None
-    key: str  # seeds whatever the script leaves open
-    excerpt: str
-    rule: str | None
-    scores: Mapping[str, float] | None  # None if the operator was named
-    uses_rag: bool
-    recorded_id: str | None  # if set, the run replays a recording under this id, with its audit entries
-    answer_prefix: str = ""
-    # Set by a fault's outcome.
-    flags_as: Mapping[str | None, str | None] | None = None  # what the result reports, by what stopped the run
-    is_expired: bool = False
-
-
-class Run:
-    """One run of an operator: its state, its events, and the model calls and writes that it has made."""
+class Run(RunRecord):
+    """One run of an operator as it goes: its events, and what it waits for."""
 
     __slots__ = (
-        *("_action", "_clock", "_deadline", "_due", "_ids", "_next_step", "_timer", "_world", "created_elapsed"),
-        *(
-            "calls",
-            "centicredits",
-            "created",
-            "delivered",
-            "ended_elapsed",
-            "events",
-            "failure",
-            "hold",
-            "id",
-            "in_flight",
-        ),
-        *("on_change", "spec", "polled", "released", "returned", "skipped", "started", "state", "step_limit"),
-        *("stopped_by", "streamed", "updated", "watchers", "writes", "_timers_suspended"),
+        *("_action", "_clock", "_deadline", "_due", "_has_begun", "_ids", "_next_step", "_timer", "_timers_suspended"),
+        *("_world", "created", "created_elapsed", "delivered", "ended_elapsed", "events", "hold", "in_flight"),
+        *("on_change", "polled", "released", "skipped", "step_limit", "streamed", "updated", "watchers"),
     )
 
     def __init__(self, spec: RunSpec, clock: Clock, ids: Ids, world: World, on_change: Callable[["Run"], None]) -> None:
-        self.spec, self._clock, self._ids, self._world, self.on_change = spec, clock, ids, world, on_change
-        self.created = self.updated = self.started = clock.now
+        """`on_change` is called when the state changes, and when the run's record is written."""
+        super().__init__(spec, spec.recorded_id or ids.operation(clock.now), clock.now)
+        self._clock, self._ids, self._world, self.on_change = clock, ids, world, on_change
+        self.created = self.updated = clock.now
         self.created_elapsed = self.ended_elapsed = clock.elapsed
-        self.id = spec.recorded_id or ids.operation(self.created)
-        self.state = State.PENDING
         self.step_limit = spec.operator.step_limit or MODES[spec.mode].step_limit
         self.events: list[Event] = []
-        self.calls: list[Call] = []  # billed so far
-        self.centicredits = 0
-        self.writes: list[dict[str, Any]] = []  # those that landed
         self.in_flight: Call | None = None
         self.hold: str | None = None
         self.released: frozenset[str] = frozenset()
-        self.stopped_by: str | None = None
-        self.failure: Fail | None = None
-        self.returned: int | None = None  # when the operator gave its result
         self.skipped = 0  # time that clients' waits have skipped for this run
         self.watchers: list[Callable[[], None]] = []
         self.streamed = self.polled = self.delivered = False
+        self._has_begun = False  # the worker has let it past the gates
         self._next_step = 0
         self._timers_suspended = False  # through several steps, which need no timers
         self._timer: Timer | None = None
@@ -98,12 +64,6 @@ class Run:
     @property
     def age(self) -> int:
         return self._clock.elapsed - self.created_elapsed + self.skipped
-
-    @property
-    def reported_stop(self) -> str | None:
-        """What the result's flags say stopped the run. It is `stopped_by`, unless a fault changes the flags."""
-        flags_as = self.spec.flags_as
-        return flags_as.get(self.stopped_by, self.stopped_by) if flags_as else self.stopped_by
 
     def mark_delivered(self) -> None:
         """Note that a client has been sent how the run ended."""
@@ -145,6 +105,7 @@ class Run:
             self._proceed()
         else:
             self._block()
+            self._write_record()
 
     def resume(self, answer: bytes) -> None:
         if Resumed not in TRANSITIONS[self.state]:
@@ -175,7 +136,14 @@ class Run:
             self.started = self._clock.now
         self._deadline = self._clock.elapsed + TIMEOUT_SECONDS * SECOND
         self._record(Started(self._clock.now))
-        self._proceed()
+        try:
+            # The role or the balance may have changed while the run was queued.
+            pass_gates(self.spec, self._world.account(self.spec.graph, self.spec.user_id).balance)
+        except Refusal as refusal:
+            self._fail(Fail(None, _GATE_ERRORS[refusal.status]))
+        else:
+            self._has_begun = True
+            self._proceed()
 
     def _proceed(self) -> None:
         if self.state is State.CANCELLED:
@@ -205,6 +173,9 @@ class Run:
 
     def _begin_call(self, step: Call | None) -> None:
         done, ceiling = len(self.calls), self.spec.ceiling
+        if self.unbilled:
+            self._fail(_UNBILLED)
+            return
         if done >= self.step_limit:
             self.stopped_by, step = STEP_LIMIT, None
         elif done and ceiling is not None and self.centicredits >= ceiling:
@@ -218,13 +189,15 @@ class Run:
     def _end_call(self) -> None:
         call, self.in_flight, spec = self.in_flight, None, self.spec
         assert call is not None
-        if not self._world.ledger.charge(spec.graph.account, self._clock.now, spec.user_id, call):
-            self._fail(Fail(None, "UnbilledAICallError"))
-            return
+        account = self._world.account(spec.graph, spec.user_id)
         self.calls.append(call)
-        self.centicredits += call.centicredits
-        if isinstance(call, Write):
-            self._write(call)
+        if self._world.ledger.charge(account, self._clock.now, spec.graph.spec.id, spec.user_id, call):
+            self.centicredits += call.centicredits
+            if isinstance(call, Write):
+                self._write(call)
+        else:
+            # The model's reply is kept, so an answer still arrives, but the worker acts on no more.
+            self.unbilled = True
         if call.tool is None:
             self._record(Progressed(self._clock.now, None))
             self._return()
@@ -253,7 +226,7 @@ class Run:
         if spec.recorded_id:
             fields.update(write.entry)
             now = parse_moment(write.entry.get("occurred_at", "")) or now
-        self._world.record_write(spec.graph, make_entry(now, fields))
+        self._world.record_write(spec.graph.audit.written, make_entry(now, fields))
         if not write.error:
             first = objects[0] if objects else None
             self.writes.append({"operation": operation, "id": first, "name": write.arguments.get("name")})
@@ -262,6 +235,7 @@ class Run:
         self.returned = self._clock.now
         self._block()
         self._record(Completed(self._clock.now))
+        self._write_record()
 
     def _fail(self, failure: Fail) -> None:
         self.in_flight = self.hold = None
@@ -271,6 +245,13 @@ class Run:
         self.failure = failure
         self._block()
         self._record(Failed(self._clock.now))
+        self._write_record()
+
+    def _write_record(self) -> None:
+        """A run that the worker never began has no record."""
+        if self._has_begun:
+            self.finished = self._clock.now
+            self.on_change(self)
 
     def _record(self, event: Event) -> None:
         """Store an event and enter the state that it leads to. One that the table doesn't allow is a KeyError."""
@@ -303,4 +284,4 @@ class Run:
         if self._due is not None and self._due <= self._clock.elapsed:
             self._action(self)
         else:
-            self._fail(Fail(f"Task timed out after {TIMEOUT_SECONDS}s", "TimeoutError"))
+            self._fail(_TIMEOUT)

@@ -1,6 +1,7 @@
-"""One sandbox's service: its clock, graphs and runs."""
+"""One sandbox's service: its clock, graphs, sessions, runs and writes."""
 
 import hashlib
+import sys
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -12,36 +13,48 @@ from mockserver import limits, real_time
 from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import SECOND
 from mockserver.faults.fault import Outcome
-from mockserver.scenario.model import RunRule, Scenario
-from mockserver.simulation.admission import admit
+from mockserver.scenario.model import RunRule, Scenario, TimedChange
+from mockserver.scenario.pricing import to_centicredits
+from mockserver.simulation.admission import admit, pass_gates
 from mockserver.simulation.clock import Clock
 from mockserver.simulation.ids import Ids
 from mockserver.simulation.outcomes import impose
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.rulebook import Miss, Rulebook
-from mockserver.simulation.run import Run, RunSpec
+from mockserver.simulation.run import Run
+from mockserver.simulation.run_history import RunHistory
+from mockserver.simulation.run_record import RunSpec
+from mockserver.simulation.sessions import Sessions
 from mockserver.simulation.states import FINAL
 from mockserver.simulation.world import LiveGraph, World
+from mockserver.simulation.writes import Writes
 
 _RETENTION = 3600 * SECOND
 _DUPLICATE_WINDOW = 30 * SECOND
-# Rough bytes held by a run, a transaction and a written audit entry.
-_RUN_WEIGHT, _TRANSACTION_WEIGHT, _WRITE_WEIGHT = 3000, 200, 1200
+_RUN_BYTES = 3000  # without its message, history and inputs
 
 
 class Started(NamedTuple):
+    """A run that was asked for, and the rule that scripts it or came nearest."""
+
     run: Run
     is_duplicate: bool
     match: RunRule | Miss | None
 
 
 class Simulation:
+    """The service as one sandbox has it. It knows nothing of HTTP, and does no I/O."""
+
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.clock = Clock(_start_of(scenario), scenario.speed)
         self.ids = Ids(scenario.seed)
-        self.world = World(scenario, self.clock.now)
-        self.rulebook = Rulebook(scenario.runs)
+        self.world = World(scenario, self.clock)
+        self.sessions = Sessions(scenario, self.clock)
+        self.writes = Writes(scenario, self.clock, self.ids, self.world)
+        self.history = RunHistory()
+        self.rulebook = Rulebook(scenario.runs, "run")
+        self.queries = Rulebook(scenario.queries, "request")
         self.runs: OrderedDict[str, Run] = OrderedDict()
         self.unfinished: dict[str, Run] = {}
         self.runs_started = 0
@@ -49,33 +62,83 @@ class Simulation:
         self.answer_prefix: Callable[[RunSpec], str] | None = None
         self._pending: dict[str, None] = {}
         # No bound method: runs would point back here, and a deleted sandbox would wait for the garbage collector.
-        self._track = partial(_track, self._pending, self.unfinished)
+        self._track = partial(_track, self._pending, self.unfinished, self.history)
         self._recent: OrderedDict[bytes, str] = OrderedDict()
-        self._input_bytes: dict[str, int] = {}
+        self._text_bytes: dict[str, int] = {}  # of each run's message, history and inputs
+        self._all_text_bytes = 0
+        self._is_new_world = True
+
+    def start_timeline(self, remove_fault: Callable[[str], object]) -> None:
+        """Put the scenario's timed changes on the clock. After a reload, those that are past don't happen again."""
+        due = [(self.world.start + change.after, change) for change in self.scenario.timeline]
+        self.clock.set_alarms(
+            (moment, partial(self._apply, change, remove_fault))
+            for moment, change in due
+            # A reload brings the file's faults back, so their removal is due again.
+            if moment > self.clock.now or change.kind == "remove_fault" or self._is_new_world
+        )
+        self.clock.skip(0)
+
+    def _apply(self, change: TimedChange, remove_fault: Callable[[str], object]) -> None:
+        value = change.value
+        match change.kind:
+            case "set_balance":
+                if graph := self.world.graphs.get(value["graph"]) if "graph" in value else self.world.usual_graph:
+                    self.world.set_balance(graph, value.get("user"), to_centicredits(value["credits"]))
+            case "revoke":
+                self.sessions.revoke(value)
+            case "remove_fault":
+                remove_fault(value)
+            case "release":
+                self.release(value.get("hold"), value.get("operation_id"))
+            case unknown:
+                raise LookupError(f"The timeline has no change {unknown!r}.")
 
     def adopt(self, scenario: Scenario) -> None:
         """Go on with a changed scenario. Runs keep their scripts."""
-        earlier, self.scenario = self.scenario, scenario
         self.clock.catch_up()
+        earlier, self.scenario = self.scenario, scenario
         self.clock.set_speed(scenario.speed)
         if scenario.start != earlier.start:
             self.world.start = _start_of(scenario)
             self.clock.restart_at(self.world.start)
         if scenario.seed != earlier.seed:
-            self.ids = Ids(scenario.seed)
-        same_past = all(
-            getattr(scenario, key) == getattr(earlier, key) for key in ("start", "seed", "dialect", "users")
-        )
+            self.ids = self.writes.ids = Ids(scenario.seed)
+        same_past = all(getattr(scenario, key) == getattr(earlier, key) for key in ("start", "seed", "dialect"))
         self.world.load(scenario, keep=same_past)
+        self._is_new_world = not same_past
+        if not same_past:
+            self.writes.forget_all()
+        self.sessions.scenario, self.writes.dialect = scenario, scenario.dialect
         self.rulebook.replace(scenario.runs)
+        self.writes.rulebook.replace(scenario.writes)
+        self.queries.replace(scenario.queries)
         for run in self.unfinished.values():
             for wake in run.watchers:
                 wake()
 
+    def plan(
+        self, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any]
+    ) -> tuple[RunSpec, RunRule | Miss | None]:
+        """The run that a valid request would start. It changes nothing."""
+        if body.get("thread_id") and not body.get("history"):
+            body = {**body, "history": self.history.conversation(graph, body["thread_id"], user_id)}
+        return admit(self.scenario, self.rulebook, user_id, graph, named, body)
+
     def start(
-        self, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any], outcomes: Sequence[str] = ()
+        self,
+        user_id: str,
+        graph: LiveGraph,
+        named: str | None,
+        body: Mapping[str, Any],
+        outcomes: Sequence[str] = (),
+        *,
+        has_gates: bool = True,
     ) -> Started:
-        spec, match = admit(self.scenario, self.rulebook, user_id, graph, named, body)
+        """Queue a run for a valid request. Without `has_gates`, only the worker checks the role and the balance."""
+        spec, match = self.plan(user_id, graph, named, body)
+        if has_gates:
+            pass_gates(spec, self.world.account(graph, user_id).balance)
         identity = _identity(spec, body) if self.scenario.dialect.deduplicates else None
         first = self.runs.get(self._recent.get(identity, "")) if identity else None
         if first and first.age < _DUPLICATE_WINDOW and not (first.delivered and self.clock.is_instant):
@@ -94,6 +157,7 @@ class Simulation:
         self.runs[run.id] = self.unfinished[run.id] = run
         self._pending[run.id] = None
         self.runs_started += 1
+        self._count_text(run, sys.getsizeof(spec.message) + len(spec.history))
         if identity:
             self._recent[identity] = run.id
             self._recent.move_to_end(identity)
@@ -103,22 +167,32 @@ class Simulation:
 
     def find(self, operation_id: str, user_id: str) -> Run:
         run = self.runs.get(operation_id)
-        if run is None and self.runs_started > len(self.runs):
-            dropped = self.runs_started - len(self.runs)
-            raise operation_not_found(
-                {"X-Mock-Error": f"The mock has dropped its {dropped:,} oldest runs. Use a newer."}
-            )
-        if run is None or run.spec.is_expired or self.clock.elapsed - run.created_elapsed >= _RETENTION:
+        if run is None:
+            raise operation_not_found(self.dropped_runs_notice())
+        if self.has_expired(run):
             raise operation_not_found()
         if run.spec.user_id != user_id:
             raise Refusal(403, "Access denied to operation.")
         return run
 
+    def dropped_runs_notice(self) -> dict[str, str] | None:
+        """The header for a 404 that may be the mock's doing."""
+        dropped = self.runs_started - len(self.runs)
+        return {"X-Mock-Error": f"The mock has dropped its {dropped:,} oldest runs. Use a newer."} if dropped else None
+
+    def has_expired(self, run: Run) -> bool:
+        """Whether the operation routes have forgotten it. Its record stays."""
+        return run.spec.is_expired or self.clock.elapsed - run.created_elapsed >= _RETENTION
+
     def resume(self, run: Run, answer: Mapping[str, Any]) -> None:
         # Kept as JSON: its size is known, and parsed it can be many times larger.
         json = compact_json(answer)
         run.resume(json)
-        self._input_bytes[run.id] = self._input_bytes.get(run.id, 0) + len(json)
+        self._count_text(run, len(json))
+
+    def _count_text(self, run: Run, size: int) -> None:
+        self._text_bytes[run.id] = self._text_bytes.get(run.id, 0) + size
+        self._all_text_bytes += size
 
     def queue_place(self, run: Run) -> tuple[int, int]:
         """A pending run's position, from 1, and the queue's depth."""
@@ -142,34 +216,29 @@ class Simulation:
 
     @property
     def estimated_bytes(self) -> int:
-        return (
-            len(self.runs) * _RUN_WEIGHT
-            + sum(self._input_bytes.values())
-            + len(self.world.ledger.transactions) * _TRANSACTION_WEIGHT
-            + len(self.world.writes) * _WRITE_WEIGHT
-        )
+        runs = len(self.runs) * _RUN_BYTES + self._all_text_bytes
+        return runs + self.world.estimated_bytes + self.writes.estimated_bytes
 
     def evict_oldest(self) -> None:
         """Drop the oldest tenth of all that piles up."""
-        transactions = self.world.ledger.transactions
-        for pile, drop in (
-            (self.runs, self._drop_oldest_run),
-            (transactions, transactions.popleft),
-            (self.world.writes, self.world.drop_oldest_write),
-        ):
-            for _ in range((len(pile) + 9) // 10):
-                drop()
+        for _ in range((len(self.runs) + 9) // 10):
+            self._drop_oldest_run()
+        self.world.evict_oldest()
+        self.writes.evict_oldest()
 
     def _drop_oldest_run(self) -> None:
         _, run = self.runs.popitem(last=False)
-        self._input_bytes.pop(run.id, None)
+        self._all_text_bytes -= self._text_bytes.pop(run.id)
         run.abandon()
+        self.history.remove(run)
 
 
-def _track(pending: dict[str, None], unfinished: dict[str, Run], run: Run) -> None:
+def _track(pending: dict[str, None], unfinished: dict[str, Run], history: RunHistory, run: Run) -> None:
     pending.pop(run.id, None)
     if run.state in FINAL:
         unfinished.pop(run.id, None)
+        if run.finished is not None:
+            history.add(run)
 
 
 def operation_not_found(headers: dict[str, str] | None = None) -> Refusal:
@@ -181,10 +250,10 @@ def _start_of(scenario: Scenario) -> int:
 
 
 def _identity(spec: RunSpec, body: Mapping[str, Any]) -> bytes:
+    """What makes two requests the same, for the service's 30 seconds of de-duplication."""
     context = body.get("context") or {}
     if body.get("max_credits") is not None:
         context = {**context, "max_credits": float(body["max_credits"])}
-    history = [(turn["role"], turn["content"]) for turn in body.get("history", ())]
     asked = (spec.user_id, spec.graph.spec.id, spec.operator.type, spec.mode, spec.uses_rag)
-    parts = (asked, body["message"], history, body.get("thread_id"), context)
-    return hashlib.blake2b(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS), digest_size=16).digest()
+    parts = orjson.dumps((asked, spec.message, spec.thread_id, context), option=orjson.OPT_SORT_KEYS)
+    return hashlib.blake2b(parts + spec.history, digest_size=16).digest()

@@ -18,6 +18,7 @@ async def list_mutations(request: RequestContext) -> Reply:
     graph, query = request.graph, request.query
     filters = {name: query[name] for name in FILTERS if query[name]}
     entries, cursor = graph.audit.page(filters, query["since"], query["until"], query["cursor"], query["limit"])
+    graph.audit.pages_read += 1
     request.simulation.after_graph_read(graph)
     parts = (orjson.dumps(graph.spec.id), b",".join([entry.json for entry in entries]), orjson.dumps(cursor))
     return Reply(200, b'{"graph_id":%b,"entries":[%b],"next_cursor":%b}' % parts)

@@ -1,6 +1,7 @@
 """The balance and the transactions."""
 
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from mockserver.api.auth import GRAPH
@@ -10,27 +11,37 @@ from mockserver.contract.moments import format_moment
 from mockserver.contract.reply import Reply, json_reply
 from mockserver.contract.violations import Violation
 from mockserver.faults.fault import Group
+from mockserver.scenario.model import Call, Graph
 from mockserver.scenario.pricing import MINIMUM_CENTICREDITS, RATES, raw_cost
-from mockserver.simulation.credits import Transaction
+from mockserver.simulation.credits import ALLOCATION, BONUS, CONSUMPTION, EXPIRATION, Totals, Transaction
 from mockserver.simulation.ids import noise, ulid
 from mockserver.simulation.rate_limits import GRAPH_READ
 from mockserver.simulation.refusal import Refusal
 
-_KIND = "ai_tokens"
+MODEL_CALL = "ai_tokens"  # the `operation_type` of every charge
+_MONTHLY = {
+    ALLOCATION: ("Monthly credit allocation", {"allocation_type": "monthly"}),
+    EXPIRATION: ("Unspent credits forfeited at monthly reset (no rollover)", {"expiration_type": "monthly_reset"}),
+}
+_MANUAL = {BONUS: "Credits added through the mock server", EXPIRATION: "Credits removed through the mock server"}
+
+
+def credit_tier(graph: Graph) -> str:
+    return f"{graph.root_id}-repository" if graph.is_repository else graph.tier
 
 
 @route("getCreditSummary", auth=GRAPH, group=Group.CREDITS, bucket=GRAPH_READ)
 async def summarise_credits(request: RequestContext) -> Reply:
-    graph, account = request.graph.spec, request.graph.account
+    graph, account = request.graph.spec, request.account
     summary = {
         "graph_id": graph.id,
-        "graph_tier": graph.tier,
+        "graph_tier": credit_tier(graph),
         "current_balance": account.balance / 100,
-        "monthly_allocation": account.opening / 100,
-        "consumed_this_month": account.spent / 100,
-        "transaction_count": account.charges,
-        "usage_percentage": 100 * account.spent / account.opening if account.opening else 0.0,
-        "last_allocation_date": format_moment(request.simulation.world.start),
+        "monthly_allocation": account.allocation / 100,
+        "consumed_this_month": account.month_spent / 100,
+        "transaction_count": account.month_charges,
+        "usage_percentage": 100 * account.month_spent / account.allocation if account.allocation else 0.0,
+        "last_allocation_date": format_moment(account.allocated_at),
     }
     request.simulation.after_graph_read(request.graph)
     return json_reply(summary)
@@ -55,67 +66,91 @@ def _fail_on_bad_dates(request: RequestContext, violations: list[Violation]) -> 
     on_invalid=_fail_on_bad_dates,
 )
 async def list_transactions(request: RequestContext) -> Reply:
-    query, account, asked = request.query, request.graph.account, request.exchange.query
-    rows = request.simulation.world.ledger.between(account, query["start_date"], query["end_date"])
-    if query["start_date"] is None and query["end_date"] is None:
-        count, centicredits, first, last = account.charges, account.spent, account.first_charged, account.last_charged
-    else:
-        count, centicredits = len(rows), sum(row.call.centicredits for row in rows)
-        first, last = (rows[-1].at, rows[0].at) if rows else (0, 0)
-    summary = {_KIND: _summary(count, centicredits, first, last)} if count else {}
-    if query["transaction_type"] not in (None, "", "consumption") or query["operation_type"] not in (None, "", _KIND):
-        rows, count = [], 0
-    page = rows[query["offset"] : query["offset"] + query["limit"]]
+    query, account, asked = request.query, request.account, request.exchange.query
+    start, end, offset, limit = query["start_date"], query["end_date"], query["offset"], query["limit"]
+    kind, operation = query["transaction_type"], query["operation_type"]
+
+    def is_wanted(row_type: str) -> bool:
+        return kind in (None, "", row_type) and (not operation or (operation, row_type) == (MODEL_CALL, CONSUMPTION))
+
+    # Newest first, the listing is the rows that are kept, those that the mock has dropped, then the history's.
+    rows, totals = [row for row in account.between(start, end) if is_wanted(row.type)], account.totals(start, end)
+    count, page, headers = len(rows), rows[offset : offset + limit], None
+    if is_wanted(CONSUMPTION):
+        count = totals.charges + sum(row.type != CONSUMPTION for row in rows)
+        dropped = account.dropped.totals(start, end).charges
+        if dropped and offset + limit > len(rows) and offset < len(rows) + dropped:
+            headers = {"X-Mock-Error": f"The mock counts {dropped:,} older transactions whose rows it has dropped."}
+        elif account.past:
+            page += islice(account.past.rows(start, end, max(0, offset - len(rows) - dropped)), limit - len(page))
     listing = {
-        "transactions": [_row(row, request.graph.spec.id, request.simulation.scenario.seed) for row in page],
-        "summary": summary,
+        "transactions": [_row(row, request.simulation.scenario.seed) for row in page],
+        "summary": {MODEL_CALL: _summary(totals)} if totals.charges else {},
         "total_count": count,
         "filtered_count": len(page),
         "date_range": {"start": asked.get("start_date", "all"), "end": asked.get("end_date", "all")},
     }
     request.simulation.after_graph_read(request.graph)
-    return json_reply(listing)
+    return json_reply(listing)._replace(headers=headers)
 
 
-def _summary(count: int, centicredits: int, first: int, last: int) -> dict[str, Any]:
+def _summary(totals: Totals) -> dict[str, Any]:
     return {
-        "operation_type": _KIND,
-        "total_amount": centicredits / 100,
-        "transaction_count": count,
-        "average_amount": centicredits / count / 100,
-        "first_transaction": format_moment(first),
-        "last_transaction": format_moment(last),
+        "operation_type": MODEL_CALL,
+        "total_amount": totals.centicredits / 100,
+        "transaction_count": totals.charges,
+        "average_amount": totals.centicredits / totals.charges / 100,
+        "first_transaction": format_moment(totals.first),
+        "last_transaction": format_moment(totals.last),
     }
 
 
-def _row(row: Transaction, graph_id: str, seed: int) -> dict[str, Any]:
-    bits, tokens = noise(f"{seed}/transaction/{row.number}"), row.call.tokens
-    charge_id, billed = "tx_" + ulid(row.at, bits >> 80), _credits(row.call.centicredits * 1000)
+def _row(row: Transaction, seed: int) -> dict[str, Any]:
+    bits, created = noise(f"{seed}/transaction/{row.key}"), format_moment(row.at)
+    charge_id = key = None
+    metadata: dict[str, Any] = {}
+    if row.call:
+        charge_id = "tx_" + ulid(row.at, bits >> 80)
+        description, key = f"{MODEL_CALL} operation on graph {row.graph_id}", f"consume_{charge_id}"
+        metadata = _charge_metadata(row.call, -row.amount, charge_id)
+    elif row.is_manual:
+        description = _MANUAL[row.type]
+    else:
+        description, labels = _MONTHLY[row.type]
+        metadata, key = {"allocation_month": created[:7], **labels}, f"monthly_{row.type}_{row.graph_id}_{created[:7]}"
     return {
         "id": "txn_" + ulid(row.at, bits),
-        "type": "consumption",
-        "amount": -row.call.centicredits / 100,
-        "description": f"{_KIND} operation on graph {graph_id}",
-        "metadata": {
-            "operation_type": _KIND,
-            "input_tokens": tokens.input,
-            "output_tokens": tokens.output,
-            "total_tokens": sum(tokens),
-            "model": "mock",
-            "minimum_charge_applied": raw_cost(tokens) < MINIMUM_CENTICREDITS * 1000,
-            "transaction_id": charge_id,
-            "input_cost": _credits(tokens.input * RATES.input),
-            "output_cost": _credits(tokens.output * RATES.output),
-            "raw_cost": _credits(raw_cost(tokens)),
-            "total_cost": billed,
-            "base_cost": billed,
-        },
-        "created_at": format_moment(row.at),
+        "type": row.type,
+        "amount": row.amount / 100,
+        "description": description,
+        "metadata": metadata,
+        "created_at": created,
         "operation_id": charge_id,
-        "idempotency_key": f"consume_{charge_id}",
+        "idempotency_key": key,
         "request_id": None,
         "user_id": row.user_id,
     }
+
+
+def _charge_metadata(call: Call, paid: int, charge_id: str) -> dict[str, Any]:
+    tokens, billed = call.tokens, _credits(call.centicredits * 1000)
+    metadata = {
+        "operation_type": MODEL_CALL,
+        "input_tokens": tokens.input,
+        "output_tokens": tokens.output,
+        "total_tokens": sum(tokens),
+        "model": "mock",
+        "minimum_charge_applied": raw_cost(tokens) < MINIMUM_CENTICREDITS * 1000,
+        "transaction_id": charge_id,
+        "input_cost": _credits(tokens.input * RATES.input),
+        "output_cost": _credits(tokens.output * RATES.output),
+        "raw_cost": _credits(raw_cost(tokens)),
+        "total_cost": billed,
+        "base_cost": billed,
+    }
+    if paid < call.centicredits:
+        metadata.update(drained_to_zero=True, shortfall=_credits((call.centicredits - paid) * 1000))
+    return metadata
 
 
 def _credits(raw: int) -> str:

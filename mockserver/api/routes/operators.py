@@ -15,7 +15,11 @@ from mockserver.simulation.refusal import Refusal
 @route("listOperators", auth=GRAPH, group=Group.OPERATORS, bucket=GRAPH_OPERATOR)
 async def list_operators(request: RequestContext) -> Reply:
     wanted = request.query["capability"]
-    found = {name: _describe(each) for name, each in OPERATORS.items() if not wanted or wanted in each.capabilities}
+    found = {
+        name: {**_describe(each), "graph_scope": _scope(each)}
+        for name, each in OPERATORS.items()
+        if not wanted or wanted in each.capabilities
+    }
     return json_reply({"operators": found, "total": len(found)})
 
 
@@ -36,5 +40,8 @@ def _describe(operator: Operator) -> dict[str, Any]:
         "supported_modes": operator.modes,
         "requires_credits": True,
         "version": operator.version,
-        "graph_scope": {"schema_extension": operator.extension} if operator.extension else None,
     }
+
+
+def _scope(operator: Operator) -> dict[str, str] | None:
+    return {"schema_extension": operator.extension} if operator.extension else None

@@ -7,6 +7,7 @@ from mockserver.api.context import RequestContext
 from mockserver.api.results import sync_response
 from mockserver.api.route import route
 from mockserver.api.routes.operations import links_of
+from mockserver.api.waiting import wait_until
 from mockserver.contract.json_text import json_object
 from mockserver.contract.moments import format_moment
 from mockserver.contract.reply import Reply, json_reply
@@ -16,7 +17,6 @@ from mockserver.simulation.operators import ANALYST, MODES, find_operator
 from mockserver.simulation.outcomes import SYNC_WAIT
 from mockserver.simulation.rate_limits import GRAPH_OPERATOR
 from mockserver.simulation.refusal import Refusal
-from mockserver.simulation.rulebook import Miss
 from mockserver.simulation.run import Run
 from mockserver.simulation.states import FINAL, SETTLED
 
@@ -47,9 +47,9 @@ async def start_run(request: RequestContext) -> Reply:
         request.user.id, request.graph, request.path.get("operator_type"), request.body, outcomes
     )
     exchange.run_id, exchange.rule = run.id, run.spec.rule
-    if isinstance(match, Miss):
-        exchange.miss = {"rule": match.rule.name, "reasons": match.reasons()}
+    request.note_match(match)
     if request.query["mode"] == "sync" and await _ends_in_time(request, run):
+        exchange.run_wrote = bool(run.writes)
         return json_reply(sync_response(run, simulation.scenario.dialect), on_delivery=run.mark_delivered)
     queued: dict[str, Any] = {
         "operation_id": run.id,
@@ -67,20 +67,8 @@ async def start_run(request: RequestContext) -> Reply:
 
 
 async def _ends_in_time(request: RequestContext, run: Run) -> bool:
-    clock, connection = request.simulation.clock, request.writer.connection
-    deadline = clock.elapsed + SYNC_WAIT
-    if not clock.is_instant:
-        timer = clock.at(deadline, connection.wake)
-        run.watchers.append(connection.wake)
-        try:
-            with request.service.clock_driver.running():
-                while (
-                    run.state not in SETTLED and clock.elapsed < deadline and not (connection.gone or clock.is_instant)
-                ):
-                    await connection.wait()
-        finally:
-            run.watchers.remove(connection.wake)
-            clock.cancel(timer)
+    deadline = request.simulation.clock.elapsed + SYNC_WAIT
+    await wait_until(request, lambda: run.state in SETTLED, run.watchers, deadline)
     run.take_steps(SYNC_WAIT)
     # One long advance passes both the deadline and the run's end; which came first decides.
     return run.state in FINAL and run.ended_elapsed <= deadline

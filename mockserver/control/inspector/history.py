@@ -19,7 +19,7 @@ def find_run(sandbox: Sandbox, operation_id: str, graph_id: str | None) -> dict[
     """`run` if the sandbox still holds it, or else `record` if a graph's history has it. Both may be null."""
     simulation = sandbox.service.simulation
     if run := simulation.runs.get(operation_id):
-        return {"run": {**views.run_state(run, sandbox.scenario.dialect), "thread": []}, "record": None}
+        return {"run": {**views.run_state(run, simulation), "thread": []}, "record": None}
     return {"run": None, "record": None}
 
 

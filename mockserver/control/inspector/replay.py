@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 
 from mockserver.api.auth import authenticate
 from mockserver.contract.exchange import Credential, Exchange
-from mockserver.scenario.model import Scenario
 from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.sessions import Sessions
 from mockserver.traffic.masking import masked_header, masked_url, scrub, secrets_of
 
 LONGEST_BODY = 20_000  # bytes of a request or a reply that the page shows
@@ -21,14 +21,14 @@ _QUERY_TOKEN = re.compile(r"(?<=[?&]token=)([^&]+)")
 _UNLISTED = ("rfs_stand_in", "rfsc" + "0" * 64, "stand-in")
 
 
-def replay_of(exchange: Exchange, scenario: Scenario) -> dict[str, Any]:
+def replay_of(exchange: Exchange, sessions: Sessions) -> dict[str, Any]:
     """The target, headers and body to send again."""
-    return _Replay(exchange, scenario).as_json()
+    return _Replay(exchange, sessions).as_json()
 
 
 class _Replay:
-    def __init__(self, exchange: Exchange, scenario: Scenario) -> None:
-        self._exchange, self._scenario = exchange, scenario
+    def __init__(self, exchange: Exchange, sessions: Sessions) -> None:
+        self._exchange, self._sessions, scenario = exchange, sessions, sessions.scenario
         self._listed = [*scenario.api_keys, *scenario.tokens, *sorted(scenario.revoked)]
         self._secrets = secrets_of(exchange).difference(self._listed)
         self._has_stand_in = False
@@ -86,7 +86,7 @@ class _Replay:
         callers: list[str | None] = []
         for graph_auth in (True, False):
             try:
-                callers.append(authenticate(self._scenario, Credential(is_key, secret), graph_auth=graph_auth).id)
+                callers.append(authenticate(self._sessions, Credential(is_key, secret), graph_auth=graph_auth).id)
             except Refusal:
                 callers.append(None)
         return callers

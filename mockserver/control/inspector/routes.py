@@ -74,7 +74,7 @@ def read_request(call: Call) -> Any:
         exchange = next((each for each in sandbox.journal.exchanges() if each.number == number), None)
         if exchange is None:
             return {"request": None}
-        replay = replay_of(exchange, sandbox.scenario)
+        replay = replay_of(exchange, sandbox.service.simulation.sessions)
     record = record_of(exchange, LONGEST_BODY + 1)
     reply = record.reply or ""
     shown = {"body": None, "reply": reply[:LONGEST_BODY], "is_reply_whole": len(reply) <= LONGEST_BODY}
