@@ -199,3 +199,84 @@ def test_the_sixth_open_stream_gets_an_error_event(open_api):
         ["connected", "error"],
         {"error": "Too many concurrent SSE connections (limit: 5)"},
     )
+
+
+def test_nth_counts_every_request_whatever_other_faults_do(open_api):
+    api = faulty(
+        open_api,
+        {"route": "audit", "nth": 1, "status": 500},
+        {"route": "audit", "nth": 2, "status": 503},
+        {"route": "listGraphMutations", "nth": 4, "for_good": True, "status": 429},
+    )
+    api.http.get(CREDITS)
+    assert [api.http.get(AUDIT).status_code for _ in range(6)] == [500, 503, 200, 429, 429, 429]
+
+
+def test_a_fault_can_pick_an_operator(open_api):
+    api = faulty(open_api, {"route": "run", "operator": "author", "status": 503})
+    assert [api.sync(path=path).status_code for path in (RUN, f"{RUN}/author", f"{RUN}/analyst")] == [200, 503, 200]
+
+
+def test_a_run_starts_though_its_reply_is_a_504_or_never_comes(open_api):
+    api = faulty(open_api, {"route": "run", "nth": 1, "do": "gateway_timeout"}, {"route": "run", "do": "hold_reply"})
+    reply = api.sync("One")
+    assert (reply.status_code, reply.headers["content-type"], len(api.mock.runs())) == (504, "text/html", 1)
+    with pytest.raises(httpx.ReadTimeout):
+        api.http.post(RUN, json={"message": "Two"}, timeout=httpx.Timeout(20, read=0.2))
+    api.mock.wait_for_requests(2)
+    assert len(api.mock.runs()) == 2
+
+
+@pytest.mark.parametrize(
+    ("outcome", "status", "writes"),
+    [
+        ("fail", "failed", 0),
+        ("fail_after_writes", "failed", 1),
+        ("cancel", "cancelled", 0),
+        ("ask", "awaiting_input", 0),
+        ("slow", "completed", 0),
+    ],
+)
+def test_an_outcome_decides_how_a_run_ends(open_api, dialect, outcome, status, writes):
+    api = faulty(open_api, {"route": "run", "nth": 1, "outcome": outcome}, dialect=dialect)
+    last, next_run = api.poll(api.start())[-1], api.poll(api.start("Another"))[-1]
+    assert (last["status"], len(last.get("writes") or ()), next_run["status"]) == (status, writes, "completed")
+    assert [finding for finding in api.mock.findings() if finding.side != "client"] == []
+
+
+def test_a_run_can_be_slow_expire_or_be_held(open_api):
+    outcomes = ({"route": "run", "nth": nth, "outcome": each} for nth, each in enumerate(("slow", "expire", "hold"), 1))
+    api = faulty(open_api, *outcomes)
+    assert api.sync("One").status_code == 202
+    assert api.http.get(f"/v1/operations/{api.start('Two')}/status").status_code == 404
+    held = api.start("Three")
+    assert [api.status(held)["status"] for _ in range(20)][-1] == "running"
+    api.mock.release(operation_id=held)
+    assert api.poll(held)[-1]["status"] == "completed"
+
+
+@pytest.mark.parametrize(("outcome", "flag"), [("ceiling", "hit_credit_ceiling"), ("step_limit", "hit_step_limit")])
+def test_a_flagged_answer_differs_from_a_whole_one_in_its_flags_alone(open_api, dialect, outcome, flag):
+    whole = faulty(open_api, dialect=dialect).sync().json()
+    flagged = faulty(open_api, {"route": "run", "outcome": outcome}, dialect=dialect).sync().json()
+    assert (whole["metadata"][flag], flagged["metadata"][flag]) == (False, True)
+    assert (flagged["content"], flagged["tokens_used"]) == (whole["content"], whole["tokens_used"])
+
+
+@pytest.mark.parametrize("kind", ["nullify", "omit", "extend"])
+def test_a_variation_changes_replies_and_keeps_the_contract(open_api, dialect, kind):
+    def talk(api):
+        run = api.start()
+        return [api.sync("Sync").json(), api.events(run), api.status(run), api.http.get(AUDIT).json()]
+
+    varied = faulty(open_api, {"do": kind}, dialect=dialect)
+    assert all(one != other for one, other in zip(talk(varied), talk(faulty(open_api, dialect=dialect)), strict=True))
+    for exchange in varied.mock._commands.sandboxes.by_name[varied.mock.name].journal.exchanges():
+        exchange.fault = None
+        # An unknown field is just what a later version of the contract would add.
+        assert kind == "extend" or {finding.side for finding in judge(exchange, dialect).findings} <= {"client"}
+
+
+def test_a_variation_can_name_its_fields(open_api):
+    reply = faulty(open_api, {"route": "run", "do": "nullify", "fields": ["metadata"]}).sync().json()
+    assert (reply["metadata"], reply["tokens_used"] is None) == (None, False)

@@ -82,7 +82,9 @@ class Judge:
         if variation is None or not trial.hits or self._baseline is None:
             return None
         twin = self._twin(trial.case.without(*VARIATIONS))
-        return variation if twin.ending.is_success and not any(self._failures(twin)) else None
+        # A second fault that only the variation led to is reason enough to give up.
+        met_the_rest = len(twin.hits) >= len(twin.case.faults)
+        return variation if met_the_rest and twin.ending.is_success and not any(self._failures(twin)) else None
 
     def _twin(self, case: Case) -> Trial:
         return self._baseline.trial if self._baseline and case.is_baseline else self._play(case)
