@@ -22,7 +22,8 @@ def test_the_document_is_valid_openapi(dialect):
 
 
 def test_each_sandbox_serves_its_dialects_document(open_api, dialect):
-    assert open_api(dialect=dialect).http.get("/openapi.json").json() == document(dialect)
+    api = open_api(dialect=dialect)
+    assert api.http.get("/openapi.json").json() == {**document(dialect), "servers": [{"url": api.url}]}
 
 
 def test_the_sdks_routes_are_emulated_or_left_alone():

@@ -128,6 +128,10 @@ def test_a_reset_starts_over_and_cuts_open_requests(open_api):
     [
         ("PUT", "stream-drop", {}, 409, "a scenario's name"),
         ("PUT", "a~b", {}, 400, "can't name a sandbox"),
+        ("PUT", "a%2Fb", {}, 400, '"a/b" can\'t name a sandbox'),
+        ("PUT", "a/reset", {}, 400, '"a/reset" can\'t name a sandbox'),
+        ("PUT", "a", {"seed": 10**20 - 1}, 422, "99999999999999999999"),
+        ("POST", "default/clock", {"advance": " "}, 422, "such as 250ms"),
         ("PUT", "a", {"senario": "x"}, 422, 'Did you mean "scenario"'),
         ("PUT", "a", {"scenario": "stream-dorp"}, 422, 'Did you mean "stream-drop"'),
         ("PUT", "a", {"scenario": {"runs": [{"stepz": []}]}}, 422, "runs[0].stepz"),
@@ -195,6 +199,29 @@ def test_a_served_file_joins_the_catalogue(tmp_path):
     with MockServer(tmp_path / "mine.yaml") as mock, http_client(mock.url) as http:
         assert "503" in http.get("/_mock/scenarios/mine").json()["yaml"]
         assert [ask(http, suffix).status_code for suffix in ("mine~a", "mine~a", "mine~b")] == [503, 200, 503]
+
+
+def test_a_served_file_takes_its_name_from_a_built_in_scenario(tmp_path):
+    (tmp_path / "dev.yaml").write_text("description: Mine")
+    with MockServer(tmp_path / "dev.yaml") as mock, http_client(mock.url) as http:
+        assert http.get("/_mock/scenarios/dev").json()["yaml"] == "description: Mine"
+        assert {"name": "dev", "description": "Mine", "drill": None} in mock.scenarios()
+        assert http.get("/_mock/sandboxes/dev~a").json()["speed"] == "instant"
+
+
+def test_the_catalogue_describes_a_file_that_builds_on_the_served_one(tmp_path):
+    (tmp_path / "ci.yaml").write_text("description: Needs the served user\nanonymous: user_ci")
+    with MockServer({"users": [{"id": "user_ci"}]}, scenarios=tmp_path) as mock:
+        assert {"name": "ci", "description": "Needs the served user", "drill": None} in mock.scenarios()
+
+
+def test_a_delete_during_a_reset_wins(mock, monkeypatch):
+    box, sandboxes = mock.sandbox(name="a"), mock._commands.sandboxes
+    make = sandboxes._new
+    monkeypatch.setattr(sandboxes, "_new", lambda *args: (box.delete(), make(*args))[1])
+    with pytest.raises(ControlError, match="was deleted"):
+        box.reset()
+    assert [each["name"] for each in mock.sandboxes()] == ["default"]
 
 
 def test_python_callers_get_exceptions(mock):

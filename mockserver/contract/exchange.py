@@ -11,6 +11,8 @@ from mockserver.contract.validation import Query
 
 
 class Credential(NamedTuple):
+    """The key or token that decides who a request is from."""
+
     is_key: bool  # or else a bearer token
     value: str  # with any sandbox suffix
 

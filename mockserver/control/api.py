@@ -25,6 +25,7 @@ from mockserver.control.guard import Guard
 from mockserver.control.inspector.routes import INSPECTOR_ROUTES
 from mockserver.control.routes import ROUTES, Call, Handler, list_requests
 from mockserver.sandboxes.errors import ControlError
+from mockserver.sandboxes.registry import bad_name
 from mockserver.scenario.problems import ScenarioError
 from mockserver.simulation.refusal import Refusal
 from mockserver.text import shorten
@@ -125,6 +126,10 @@ def _json(body: Any, status: int = 200) -> Response:
 
 
 async def _on_error(request: Request, error: Exception) -> Response:
+    path = request.scope["path"].removeprefix(request.scope["root_path"])
+    if isinstance(error, HTTPException) and request.method == "PUT" and path.startswith("/sandboxes/"):
+        # Only a sandbox is PUT, so this is a name with a slash, which no route takes.
+        error = bad_name(path.removeprefix("/sandboxes/"))
     return _error_response(error)
 
 

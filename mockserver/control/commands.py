@@ -52,7 +52,7 @@ class Commands:
             return views.sandbox_state(sandbox)
 
     def scenarios(self) -> list[dict[str, Any]]:
-        return self.sandboxes.loader.catalogue()
+        return self.sandboxes.catalogue()
 
     def scenario_text(self, name: str) -> str:
         loader = self.sandboxes.loader

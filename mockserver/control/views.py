@@ -75,7 +75,7 @@ def run_summary(run: Run, simulation: Simulation) -> dict[str, Any]:
         "created_at": format_moment(run.created, "Z"),
         "credits": run.centicredits / 100,
         "max_credits": None if spec.ceiling is None else spec.ceiling / 100,
-        "stopped_by": run.stopped_by,
+        "stopped_by": run.reported_stop,
         "hold": run.hold,
         "thread_id": spec.thread_id,
         "is_expired": simulation.has_expired(run),

@@ -98,7 +98,9 @@ class Stage:
 
     def _new_server(self) -> Background:
         settings = self.settings
-        sandboxes = Sandboxes(settings.world, settings.overrides, lenient=settings.lenient, folder=settings.folder)
+        sandboxes = Sandboxes(
+            settings.world, settings.overrides, lenient=settings.lenient, folder=settings.folder, hides_built_in=False
+        )
         self._servers.append(server := Background(sandboxes, "127.0.0.1", 0))
         return server
 

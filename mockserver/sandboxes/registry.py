@@ -4,11 +4,13 @@ import re
 import threading
 from collections import OrderedDict
 from pathlib import Path
+from typing import Any
 
 from mockserver import limits
 from mockserver.sandboxes.archive import Archive
 from mockserver.sandboxes.errors import ControlError
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox, SandboxSpec
+from mockserver.scenario.catalogue import built_in_scenarios, named_files
 from mockserver.scenario.loader import Loaded, Loader, ScenarioSpec
 from mockserver.scenario.merge import Overrides, build_scenario
 from mockserver.scenario.model import Scenario
@@ -34,11 +36,16 @@ class Sandboxes:
         lenient: bool = False,
         folder: Path | None = None,
         base: ScenarioSpec | None = None,
+        hides_built_in: bool = True,
     ) -> None:
-        """Serves `spec`, layered over `base` if there is one."""
+        """Serves `spec`, layered over `base` if there is one.
+
+        With `hides_built_in`, a served file such as dev.yaml takes its name from the built-in scenario that has it.
+        """
         overrides.check()
         self.lock = threading.RLock()
-        self.loader = Loader(folder)
+        self.loader = Loader(folder)  # the one that sandboxes are made with
+        self.latest_loader = self.loader  # that of the last reload, even a failed one: it knows the files to watch
         self.archive: Archive | None = None  # if set, keeps the traffic of sandboxes that are gone
         self.unsuffixed = DEFAULT  # where a request goes that names no sandbox
         self.overrides = overrides  # for every sandbox, under its own
@@ -46,7 +53,8 @@ class Sandboxes:
         self.reloads = 0
         self._lenient = lenient
         self._spec = SandboxSpec(spec, overrides, reads_paths=True)
-        self._base = base
+        self._base, self._hides_built_in = base, hides_built_in
+        self._valid_names: set[str] = set()  # of the folder's files, while they are watched
         self._served = self._load_served(self.loader)
         served = build_scenario(self._served.name, self._served.layers, overrides)
         # The longest idle first.
@@ -55,9 +63,14 @@ class Sandboxes:
 
     def _load_served(self, loader: Loader) -> Loaded:
         served = loader.load(self._spec.scenario, None if self._base is None else loader.load(self._base))
-        if path := served.layers[-1].source.path:
-            loader.names.setdefault(served.name, path)
+        path, holder = served.layers[-1].source.path, loader.names.get(served.name)
+        if path and (holder is None or (self._hides_built_in and holder == built_in_scenarios().get(served.name))):
+            loader.names[served.name] = path
         return served
+
+    def catalogue(self) -> list[dict[str, Any]]:
+        """The scenarios that have names, each as it loads over the served one."""
+        return self.loader.catalogue(self._served)
 
     def existing(self, name: str) -> Sandbox | None:
         with self.lock:
@@ -97,7 +110,7 @@ class Sandboxes:
         if name in self.loader.names:
             raise ControlError(409, f"{show(name)} is a scenario's name. Choose another for the sandbox.")
         if not _OWN_NAME.fullmatch(name):
-            raise ControlError(400, f"{show(name)} can't name a sandbox. Use up to 128 letters, digits, _ . and -.")
+            raise bad_name(name)
         made = self._make(name, spec)
         with self.lock:
             return self._install(made)
@@ -176,12 +189,31 @@ class Sandboxes:
         if self.archive is not None:
             self.archive.add(sandbox.journal)
 
+    def pin_files(self) -> None:
+        """Read the folder's files now. From here on a saved file takes effect only by `reload`."""
+        self.loader.is_pinned = True
+        self._valid_names = self._load_folder(self.loader, self._served)
+
+    def _load_folder(self, loader: Loader, served: Loaded) -> set[str]:
+        """The names of its valid files. One that was valid before and is no more raises its error."""
+        valid = set()
+        for name in named_files(loader.folder) if loader.folder else ():
+            try:
+                loader.load(name, served)
+            except ScenarioError:
+                if name in self._valid_names and name in loader.names:
+                    raise
+            else:
+                valid.add(name)
+        return valid
+
     def reload(self) -> None:
         """Read every file again. If one is bad, nothing changes and `reload_error` says why."""
         with self.lock:
             loader, sandboxes = Loader(self.loader.folder), list(self.by_name.values())
         try:
             served = self._load_served(loader)
+            valid_names = self._load_folder(loader, served)
             scenarios = [
                 self._build(loader, served, each.spec) if _is_still_named(each.spec, loader) else each.scenario
                 for each in sandboxes
@@ -190,11 +222,17 @@ class Sandboxes:
             self.reload_error = error
         else:
             with self.lock:
-                self._served, self.reload_error = served, None
+                loader.is_pinned = self.loader.is_pinned
+                self.loader, self._served, self._valid_names, self.reload_error = loader, served, valid_names, None
                 for sandbox, scenario in zip(sandboxes, scenarios, strict=True):
                     sandbox.service.adopt(scenario)
-        self.loader = loader
+        self.latest_loader = loader
         self.reloads += 1
+
+
+def bad_name(name: str) -> ControlError:
+    rule = "Use up to 128 letters, digits, _ . and -, and don't start with . or -."
+    return ControlError(400, f"{show(name)} can't name a sandbox. {rule}")
 
 
 def _is_still_named(spec: SandboxSpec, loader: Loader) -> bool:

@@ -51,6 +51,7 @@ class Loader:
         self._listed = scenario_names(folder)
         self.names = dict(self._listed)
         self.files_tried: dict[Path, _Stamp] = {}
+        self.is_pinned = False  # if set, a file that was read stays as it was, whatever is saved over it
         self._sources: dict[Path, Source] = {}
         self._layers: dict[Path, Layer] = {}
         # Sandboxes are made in several threads, which share the cached files and their lists of problems.
@@ -92,17 +93,20 @@ class Loader:
         if problems:
             # What is wrong with a `use` may be mended in another file.
             for source in own:
-                self._sources.pop(source.path or Path(), None)
+                if source.problems:
+                    self._sources.pop(source.path or Path(), None)
             raise ScenarioError(problems)
         return stack
 
-    def catalogue(self) -> list[dict[str, Any]]:
+    def catalogue(self, base: Loaded | None = None) -> list[dict[str, Any]]:
         """Each named scenario with its description and drill; a broken file is described by its first problem."""
-        return [self._describe(name) for name in sorted(self.names)]
+        return [self._describe(name, base) for name in sorted(self.names)]
 
-    def _describe(self, name: str) -> dict[str, Any]:
+    def _describe(self, name: str, base: Loaded | None) -> dict[str, Any]:
         try:
-            data = self.load(name).layers[-1].source.data
+            with self._lock:
+                self.load(name, base)
+                data = self._read(self.names[name]).data
         except ScenarioError as error:
             data = {"description": f"Invalid: {error.problems[0]}"}
         return {"name": name, "description": data.get("description", "").strip(), "drill": data.get("drill")}
@@ -151,6 +155,8 @@ class Loader:
     def _read(self, path: Path) -> Source:
         try:
             resolved = path.resolve()
+            if self.is_pinned and resolved in self._sources:
+                return self._sources[resolved]
             stamp, known = _stamp(resolved), self.files_tried.get(resolved)
             self.files_tried[resolved] = self.files_tried[path.absolute()] = stamp
             if stamp != known:
