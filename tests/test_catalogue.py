@@ -188,6 +188,36 @@ def _(api):
     assert progress[:3] == ["Thinking...", "Thinking...", "Working (step 2)..."]
 
 
+@seen_in("cancelled-elsewhere")
+def _(api):
+    assert api.sync().json()["error_details"]["code"] == "OPERATOR_CANCELLED"
+    assert api.poll(api.start("Another"))[-1]["status"] == "cancelled"
+
+
+@seen_in("expired-run")
+def _(api):
+    assert api.status(api.start())["detail"].startswith("Operation not found")
+
+
+@seen_in("gateway-timeout")
+def _(api):
+    assert (api.sync().status_code, len(api.mock.runs())) == (504, 1)
+
+
+@seen_in("reply-never-comes")
+def _(api):
+    with pytest.raises(httpx.ReadTimeout):
+        api.http.post(RUN, json={"message": "Hello"}, timeout=httpx.Timeout(20, read=0.2))
+    api.mock.wait_for_requests(1)
+    assert len(api.mock.runs()) == 1
+
+
+@seen_in("audit-page-fails")
+def _(api):
+    cursor = api.http.get(AUDIT).json()["next_cursor"]
+    assert [api.http.get(AUDIT, params={"cursor": cursor}).status_code for _ in range(2)] == [500, 500]
+
+
 @seen_in("audit-empty")
 def _(api):
     page = list_graph_mutations.sync(LEDGER, client=api.generated)

@@ -72,7 +72,7 @@ def test_scripted_rows_go_by_text_and_parameters(open_api):
     reply = query(api, parameters={"ticker": "AAPL", "more": 1}).json()
     assert (reply["data"], reply["columns"], "mock_notice" in reply) == ([{"name": "Apple"}], ["name"], False)
     assert "mock_notice" in query(api, parameters={"ticker": "MSFT"}).json()
-    assert "wants parameters to include" in api.mock.requests()[-1].miss["reasons"][0]
+    assert "wants parameters to include" in api.mock.requests()[-1].nearest_miss["reasons"][0]
     assert query(api, "RETURN\nnothing").json()["columns"] == []
     refused = query(api, "BAD")
     assert (refused.status_code, refused.json()["detail"]) == (400, "Parser exception")

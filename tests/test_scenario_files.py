@@ -1,12 +1,16 @@
 """Reading scenario files: what people really save, and what they are told about mistakes."""
 
+import json
+import re
+
 import pytest
 from jsonschema import Draft202012Validator
 
-from mockserver import ScenarioError
+from mockserver import ControlError, MockServer, ScenarioError
 from mockserver.scenario.loader import Loader
+from mockserver.scenario.patterns import Pattern, TimeBudget
 from mockserver.scenario.schema import scenario_schema
-from tests.support import CREDITS, LEDGER, PLAIN
+from tests.support import CREDITS, LEDGER, PLAIN, script
 
 PLAIN_FILE = "runs:\n  - answer:\n      content: |\n        Café\n        two\n"
 
@@ -71,6 +75,48 @@ def test_accents_match_however_they_are_saved(open_api, save):
     assert {api.sync(message).json()["content"] for message in ("Caf\u00e9", "Cafe\u0301")} == {"Found"}
 
 
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_a_file_that_json_dumps_wrote_is_served_as_written(open_api, save, ensure_ascii):
+    text = "Up \N{CHART WITH UPWARDS TREND} \\ud83d\\udcc8 \u2028 \x85 \x7f / \t"
+    content = json.dumps(script(answer={"content": text}), ensure_ascii=ensure_ascii, indent="\t")
+    assert open_api(save(content, "s.json")).sync().json()["content"] == text
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"^a{,2}b{x}$", r"[[:alpha:]]", r"(?i)\N{BULLET}|A+", r"^(?P<x>a)(?P=x)", r"a{e<=1}"]
+)
+@pytest.mark.filterwarnings("ignore:Possible nested set")
+def test_a_regex_means_what_it_does_in_python(pattern):
+    texts = ("aab{x}", "a]", "b", "\N{BULLET}", "a{e<=1}")
+    found = [Pattern(pattern).is_found_in(text, TimeBudget()) for text in texts]
+    assert found == [re.search(pattern, text) is not None for text in texts]
+
+
+def test_a_regex_that_runs_away_is_given_up(open_api, monkeypatch):
+    monkeypatch.setattr("mockserver.scenario.patterns.REGEX_SECONDS", 0.2)
+    api = open_api(script(name="slow", when={"message": {"regex": "^(a|aa)+$"}}))
+    reply = api.sync("a" * 100 + "!")
+    assert (reply.status_code, "slow: The scenario's regex" in reply.headers["x-mock-error"]) == (400, True)
+    assert api.sync("aaa").json()["content"] == "Done."
+
+
+def test_a_small_file_that_would_fill_the_memory_is_refused(save):
+    [problem] = problems(save("graphs:\n- id: sec\n  audit:\n    entries:\n" + "    - {repeat: 10000}\n" * 30))
+    assert "MiB of memory" in problem.message
+
+
+def test_the_scenarios_of_all_sandboxes_share_a_limit(monkeypatch):
+    monkeypatch.setattr("mockserver.sandboxes.registry.ALL_SCENARIOS_MEMORY", 2_500_000)
+    large = script(answer={"content": "x" * 1_000_000})
+    with MockServer() as mock:
+        first, second = mock.sandbox(large), mock.sandbox(large)
+        for add in (lambda: mock.sandbox(large), lambda: second.add_run(large["runs"][0])):
+            with pytest.raises(ControlError, match="Delete some"):
+                add()
+        first.delete()
+        assert mock.sandbox(large).state()["runs"] == 0
+
+
 def test_merge_keys(open_api, save):
     text = """
 runs:
@@ -112,6 +158,16 @@ runs:
         ("dialect: servce", 1, "dialect", 'Did you mean "service"?'),
         ("version: 2", 1, "version", "one of: 1"),
         ("faults:\n- {route: run, do: split}", 2, "faults[0].route", "need route: stream"),
+        ("runs:\n- when: {message: {regex: '(a{999}){999}'}}", 2, "runs[0].when.message.regex", "20,000 characters"),
+        ("runs:\n- when: {thread: t}", 2, "runs[0].when.thread", 'Did you mean "thread_id"?'),
+        ("users:\n- {id: a, password: short}", 2, "users[0].password", "8 characters or more"),
+        ("users:\n- {id: a, email: a, password: long enough}", 2, "users[0].password", "nobody can sign in"),
+        ("sessions: {lifetime: 1 hour}", 1, "sessions.lifetime", "such as 250ms"),
+        ("writes:\n- operation: Close Period", 2, "writes[0].operation", "such as close-period"),
+        ("writes:\n- {operation: remember, family: roboledger}", 2, "writes[0].family", "Remove family"),
+        ("queries:\n- when: {query: x}", 2, "queries[0]", "either rows or an error"),
+        ("timeline:\n- {after: 1s}", 2, "timeline[0]", "exactly one of set_balance"),
+        ("timeline:\n- {after: 1s, remove_fault: scenario-1}", 2, "timeline[0].remove_fault", "has 0 faults"),
         ("faults:\n- {route: run}", 2, "faults[0]", "a status, a delay"),
         ("stubs:\n- path: /_mock/health", 2, "stubs[0].path", "served by the mock itself"),
         ("use: [dmeo]", 1, "use[0]", 'Did you mean "demo"?'),
@@ -165,7 +221,7 @@ faults: [{{route: run, times: 1, status: 503}}]
     assert [api.sync(message).json()["content"] for message in ("top", "other")] == ["above", "below"]
     assert api.http.get(CREDITS, headers=api.key("viewer")).status_code == 403
     api.http.headers["X-API-Key"] = api.mock.credential("rfs_mine")
-    assert api.http.get("/v1/auth/me").json()["id"] == "user_member"
+    assert api.mock.run(api.start())["user_id"] == "user_member"
     assert (len(api.walk()), api.http.get(CREDITS).json()["monthly_allocation"], api.mock.state()["seed"]) == (
         241,
         500,
