@@ -1,17 +1,28 @@
-"""The proxy, in front of a second mock server."""
+"""The proxy's forwarding and its report. test_recording.py has --record."""
 
+import asyncio
 import json
+import re
+import shlex
 import signal
 import socket
+import ssl
+import subprocess
+from http.client import HTTPResponse
+from itertools import pairwise
 
 import httpx
 import pytest
-from robosystems_client.clients.operator_client import OperatorRunError
+from click.testing import CliRunner
 
 from mockserver import MockServer
-from tests.support import APPLE, AUDIT, LEDGER, RUN, Api, names, raw_connection, read_to_end, script
-
-KEY = "rfs" + "0123abcd" * 8
+from mockserver.cli import main
+from mockserver.proxy.forwarding import Proxy
+from mockserver.proxy.upstream import Upstream, office_proxy
+from mockserver.server.sockets import listen
+from mockserver.server.tls import throwaway_certificate
+from tests.proxies import RunningProxy, reply, scripted_upstream
+from tests.support import AUDIT, COMMAND, ROOT, RUN, Api, environment, http_client, names, raw_connection, read_to_end
 
 
 @pytest.fixture
@@ -83,63 +94,258 @@ def test_an_upstream_that_is_down(spawn):
     assert (response.status_code, "--upstream" in response.headers["x-mock-error"]) == (502, True)
 
 
-RULES = [
-    {"when": {"message": "first"}, "times": 1, "answer": {"content": "1e3", "metadata": {"no": "0o7", "<<": 1}}},
-    {"when": {"message": "echo"}, "answer": {"content": f"Your key is {KEY}"}},
-    {"when": {"message": "slow"}, "queued": "55s"},
-    {"when": {"message": "long"}, "steps": [{"tool": "t", "takes": 20, "repeat": 4}]},
-    {"when": {"message": "capped"}, "max_credits": 9, "steps": [{"tool": "t", "repeat": 4}]},
-    {"when": {"message": "endless"}, "steps": [{"tool": "t", "repeat": 9}]},
-    {"when": {"message": "breaks"}, "steps": [{"write": "a", "error": "X"}, {"write": "b"}, {"fail": "It broke"}]},
-    {"when": {"message": "asks"}, **script({"tool": "t"}, {"ask": "Sure?"}, {"write": "remember"})["runs"][0]},
-]
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+def test_no_reply_is_no_pass(spawn, flags):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        proxy = spawn("proxy", "--upstream", f"http://127.0.0.1:{unused.getsockname()[1]}", *flags)
+        assert "refused" in proxy.http.get(AUDIT).json()["detail"]
+        output = proxy.stop()[0]
+    assert (proxy.process.returncode, "No reply was compared" in output, "Passed" in output) == (1, True, False)
 
 
-def session(api):
-    """All that a client sees of answers, progress and audit entries."""
-    seen = [api.walk(limit=200)]
+@pytest.fixture
+def no_office_proxy(monkeypatch):
+    for kind in ("http", "https", "all", "no"):
+        monkeypatch.delenv(f"{kind}_proxy", raising=False)
+        monkeypatch.delenv(f"{kind.upper()}_PROXY", raising=False)
 
-    def on_progress(message, percent):
-        seen.append((message, percent))
-        if "waiting for input" in message:
-            api.resume(api.mock.runs()[0]["operation_id"])
 
-    def ask(message, **settings):
+@pytest.mark.parametrize(
+    ("answer", "named"),
+    [
+        (reply(status=999), "the status 999"),
+        (reply(status=600), "the status 600"),
+        (reply(b"", b"X-A: a\x01b"), "the header X-A"),
+        (b"SSH-2.0-OpenSSH\r\n\r\n", "HTTP/1.1"),
+        (b"HTTP/1.1 101 Switching\r\n\r\n", "HTTP/1.1"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: many\r\n\r\n", "HTTP/1.1"),
+    ],
+)
+def test_a_reply_that_is_not_http_is_a_502(answer, named, caplog):
+    with scripted_upstream(answer) as (url, _), RunningProxy(url) as proxy:
+        response = proxy.http.get("/v1/status")
+    assert (response.status_code, named in response.headers["x-mock-error"], caplog.text) == (502, True, "")
+    assert not proxy.report().passes(strict=False)
+
+
+def test_odd_but_lawful_replies_come_through(caplog):
+    both = b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
+    answers = [
+        b"HTTP/1.1 304 X\r\nContent-Length: 5\r\nConnection: close\r\n\r\n",
+        both + b"2\r\nok\r\n0\r\n\r\n",
+        b"HTTP/1.1 103 Early Hints\r\n\r\n" + reply(b"ok", status=599),
+        b"HTTP/1.0 200 OK\r\n\r\nok",
+    ]
+    with scripted_upstream(*answers) as (url, _), RunningProxy(url) as proxy:
+        seen = [(each.status_code, each.text) for each in (proxy.http.get("/x") for _ in answers)]
+    assert (seen, caplog.text) == ([(304, ""), (200, "ok"), (599, "ok"), (200, "ok")], "")
+
+
+def test_headers_named_in_connection_stop_at_the_proxy():
+    answer = reply(b"", b"Connection: X-Theirs", b"X-Theirs: 1", b"X-Kept: 1")
+    with scripted_upstream(answer) as (url, heads), RunningProxy(url) as proxy:
+        sent = [("Connection", "keep-alive, X-Ours"), ("Connection", "x-more"), ("X-Ours", "1"), ("X-More", "1")]
+        response = proxy.http.get("/x", headers=[*sent, ("X-Kept", "1")])
+    head = heads.get().lower()
+    assert (b"x-ours" in head, b"x-more" in head, b"x-kept: 1" in head) == (False, False, True)
+    assert ("x-theirs" in response.headers, response.headers["x-kept"]) == (False, "1")
+
+
+H2C = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAEAAEAA\r\n"
+QUESTION = b'{"message": "Hello"}'
+LENGTH = f"Content-Length: {len(QUESTION)}\r\n"
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [
+        pytest.param(H2C + LENGTH, QUESTION, id="java"),
+        pytest.param(f"Expect: 100-continue\r\n{LENGTH}", QUESTION, id="dotnet"),
+        pytest.param(
+            "Transfer-Encoding: chunked\r\nAccept-Encoding: gzip\r\n",
+            b"%x\r\n%b\r\n0\r\n\r\n" % (len(QUESTION), QUESTION),
+            id="go",
+        ),
+    ],
+)
+def test_the_defaults_of_other_http_stacks(api, headers, body):
+    head = f"POST {RUN} HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {api.mock.api_key}\r\nContent-Type: application/json"
+    with RunningProxy(api.url) as proxy, raw_connection(proxy.url) as connection:
+        connection.sendall(f"{head}\r\n{headers}\r\n".encode())
+        if "Expect" in headers:
+            assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(body)
+        response = HTTPResponse(connection)
+        response.begin()
+        assert (response.status, "operation_id" in json.load(response)) == (202, True)
+    assert (api.mock.requests()[0].json, proxy.report().passes(strict=True)) == ({"message": "Hello"}, True)
+
+
+def test_a_stream_over_http_1_0_is_not_chunked(api):
+    request = f"GET /v1/operations/{api.start()}/stream HTTP/1.0\r\nX-API-Key: {api.mock.api_key}\r\n\r\n"
+    with RunningProxy(api.url) as proxy, raw_connection(proxy.url) as connection:
+        connection.sendall(request.encode())
+        head, _, body = read_to_end(connection).partition(b"\r\n\r\n")
+    assert (b"chunked" in head, body.startswith(b"event: connected"), b"stream_end" in body) == (False, True, True)
+
+
+def test_a_redirect_leads_back_through_the_proxy():
+    answers, url = [], "http://localhost:9000"
+    upstream = Upstream(httpx.URL(f"{url}/base"))
+    for location in (
+        f"{url}/base/a?b",
+        "/base/a",
+        f"{url}/other",
+        f"{url}/base//a.invalid",
+        "https://a.invalid/base/a",
+    ):
+        answers.append(upstream.local_location(location.encode()).decode())
+    assert answers == ["/a?b", "/a", f"{url}/other", f"{url}/base//a.invalid", "https://a.invalid/base/a"]
+
+
+def test_the_control_api_is_guarded_as_it_is_directly(server):
+    with RunningProxy(server.url) as proxy:
+        for path in ("/_mock/sandboxes", "/%5Fmock/sandboxes", "/a/../_mock/sandboxes", "/_mock/"):
+            assert proxy.http.get(path, headers={"Host": "other.invalid"}).status_code == 403, path
+        assert proxy.http.get("/_mock/sandboxes", headers={"Origin": "http://other.invalid"}).status_code == 403
+        assert proxy.http.get("/_mock/sandboxes", headers={"Origin": proxy.url}).status_code == 200
+        assert proxy.http.get("/v1/status", headers={"Host": "other.invalid"}).status_code == 200
+
+
+def test_the_control_api_is_closed_to_other_machines(server):
+    async def ask():
+        app = Proxy(Upstream(httpx.URL(server.url)), None, lambda _: None, captures_all=False)
+        # The address is only what the app is told of its client. No socket is opened to it.
+        transport = httpx.ASGITransport(app, client=("192.0.2.1", 1))
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            return (await client.get("/_mock/sandboxes")).status_code
+
+    assert asyncio.run(ask()) == 403
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_its_own_address_is_refused_at_the_start(host):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    result = CliRunner().invoke(main, ["proxy", "--port", str(port), "--upstream", f"http://{host}:{port}"])
+    assert (result.exit_code, "the proxy's own address" in result.output) == (2, True)
+
+
+def test_a_loop_ends_at_its_first_turn():
+    address = listen("127.0.0.1", 0)
+    with RunningProxy(address.url) as second, RunningProxy(second.url, address) as first:
+        response = first.http.post("/v1/orgs", json={})
+    assert (response.status_code, "came back" in response.json()["detail"]) == (502, True)
+    assert (len(first.exchanges), len(second.exchanges)) == (1, 1)
+
+
+@pytest.fixture(scope="module")
+def certificate():
+    with throwaway_certificate() as made:
+        yield made
+
+
+def test_an_upstream_with_a_certificate_of_its_own(certificate, monkeypatch, server):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    with MockServer(tls_cert=certificate.cert, tls_key=certificate.key) as mock:
+        with RunningProxy(mock.url) as proxy:
+            detail = proxy.http.get("/v1/status").json()["detail"]
+        assert ("certificate is not trusted" in detail, "SSL_CERT_FILE" in detail) == (True, True)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate.authority))
+        with RunningProxy(mock.url) as proxy:
+            assert proxy.http.get("/v1/status").status_code == 200
+    with RunningProxy(server.url.replace("http:", "https:")) as proxy:
+        assert "--upstream as http://" in proxy.http.get("/v1/status").json()["detail"]
+
+
+def test_the_proxy_serves_https(certificate, server):
+    flags = ["--upstream", server.url, "--port", "0", "--tls-cert", certificate.cert, "--tls-key", certificate.key]
+    with subprocess.Popen([*COMMAND, "proxy", *flags], env=environment(), stdout=subprocess.PIPE, text=True) as process:
         try:
-            result = api.ask(message, on_progress=on_progress, **settings)
-        except OperatorRunError as error:
-            seen.append((error.message, error.writes, api.walk(operation_id=error.operation_id)))
-        else:
-            seen.append({**vars(result), "timestamp": None})
-
-    for message in (APPLE, "first", "first", "capped", "endless", "breaks"):
-        ask(message)
-    ask("Anything", context={"max_credits": 6}, mode="extended")
-    ask("Something", wait="sync")
-    ask("slow", wait="sync")
-    ask("long", wait="sync")
-    ask("Add a vendor", operator="author")
-    ask("Map it", operator="mapping", mode="extended", context={"mapping_id": "m"})
-    run = api.start("asks")
-    seen.append([(name, data.get("message")) for name, data in api.events(run)])
-    api.resume(run)
-    seen.append([(name, data.get("message")) for name, data in api.events(run)])
-    return [*seen, api.walk(limit=200)]
+            url = process.stdout.readline().split()[-1]
+            trust = ssl.create_default_context(cafile=certificate.authority)
+            assert (url[:6], httpx.get(f"{url}/v1/status", verify=trust, trust_env=False).status_code) == (
+                "https:",
+                200,
+            )
+        finally:
+            process.kill()
 
 
-def test_a_recording_replays_the_same_answers_progress_and_audit(open_api, through, tmp_path, dialect):
-    upstream = open_api({"runs": RULES, "graphs": [{"id": LEDGER, "audit": {"generate": 60}}]}, dialect=dialect, seed=5)
-    proxy, api = through(upstream, "--record", "recorded.yaml")
+@pytest.mark.usefixtures("no_office_proxy")
+def test_an_office_proxy_is_used(monkeypatch):
+    """The upstream's name is never looked up: only the test's own office proxy is told it."""
+    with scripted_upstream(reply(status=407), reply(b"through")) as (url, heads):
+        monkeypatch.setenv("https_proxy", url.replace("//", "//me:hunter2@"))
+        monkeypatch.setenv("http_proxy", url.removeprefix("http://"))
+        with RunningProxy("https://service.invalid") as secure, RunningProxy("http://service.invalid/base") as plain:
+            detail, text = secure.http.get("/v1/status").json()["detail"], plain.http.get("/x?a=%20").text
+    assert heads.get().startswith(b"CONNECT service.invalid:443 HTTP/1.1\r\n")
+    assert heads.get().startswith(b"GET http://service.invalid/base/x?a=%20 HTTP/1.1\r\n")
+    assert ("through https_proxy: 407" in detail, "hunter2" in detail, text) == (True, False, "through")
+
+
+@pytest.mark.usefixtures("no_office_proxy")
+def test_which_hosts_skip_the_office_proxy(monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "http://office.invalid:3128")
+    monkeypatch.setenv("no_proxy", ".inside.invalid")
+    hosts = ["localhost:9000", "127.0.0.1", "[::1]", "api.inside.invalid:8443", "outside.invalid"]
+    assert [bool(office_proxy(httpx.URL(f"https://{host}"))) for host in hosts] == [False] * 4 + [True]
+
+
+@pytest.mark.usefixtures("no_office_proxy")
+@pytest.mark.parametrize(
+    ("flags", "variables", "named"),
+    [
+        (["--upstream", "localhost:9000"], {}, "base URL"),
+        (["--upstream", "http://a b"], {}, "base URL"),
+        (["--upstream", "http://localhost:0"], {}, "base URL"),
+        ([], {"MOCKSERVER_UPSTREAM": "http://localhost?a"}, "MOCKSERVER_UPSTREAM"),
+        (["--upstream", "https://service.invalid"], {"https_proxy": "ftp://me:hunter2@office.invalid"}, "https_proxy"),
+        (["--upstream", "https://localhost"], {"SSL_CERT_FILE": "missing.pem"}, "SSL_CERT_FILE"),
+        (["--upstream", "http://localhost", "--record", "a", "--output", "./a"], {}, "a file of its own"),
+        (["--upstream", "http://localhost", "--enable", "unemulated"], {}, "unemulated-route"),
+    ],
+)
+def test_a_bad_setting_is_named(flags, variables, named, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, ["proxy", "--port", "0", *flags], env=variables)
+    assert (result.exit_code, named in result.output, "hunter2" in result.output) == (2, True, False)
+
+
+def test_an_opt_in_rule_can_be_enabled(api, through):
+    proxy, api = through(api, "--enable", "unemulated-route", "--format", "json")
     with api:
-        recorded = session(api)
-        api.sync("echo", headers={"X-API-Key": api.mock.credential(KEY)})
-    assert proxy.stop()[1] == "Recorded recorded.yaml.\n"
-    text = (tmp_path / "recorded.yaml").read_text()
-    assert ("0123abcd0123" in text, "rfs_mock_admin" in text, "Your key is rfs***" in text) == (False, False, True)
+        api.http.get("/v1/orgs")
+    assert [each["rule"] for each in json.loads(proxy.stop()[0])["findings"]] == ["unemulated-route"]
 
-    with MockServer(tmp_path / "recorded.yaml") as mock, Api(mock) as replay:
-        assert session(replay) == recorded
-        assert mock.findings() == []
-        again = replay.sync("Add a vendor", f"{RUN}/author").json()
-        assert len(replay.walk(operation_id=again["operation_id"])) == 2
-        assert len({entry["id"] for entry in replay.walk()}) == len(recorded[-1]) + 2
+
+def test_bodies_in_flight_are_captured_up_to_a_limit(api, monkeypatch):
+    monkeypatch.setattr("mockserver.proxy.forwarding.CAPTURE_BYTES", 5000)
+    with RunningProxy(api.url) as proxy, Api(api.mock, proxy.url) as client:
+        assert client.sync("x" * 6000).status_code == 200
+    assert (proxy.report().counts["not_captured"], proxy.app.captured_bytes) == (1, 0)
+    assert not proxy.report().passes(strict=True)
+
+
+def test_the_walk_through_in_the_docs(spawn):
+    """Its commands are run in turn, each server on a free port."""
+    page = (ROOT / "docs/proxy.md").read_text("utf-8").partition("## HTTPS")[0]
+    urls, servers, answers, printed = {}, [], [], []
+    for line in re.findall(r"^(?:mockserver|curl) .*", page, re.MULTILINE):
+        program, *words = shlex.split(re.sub(r"http://localhost:(\d+)", lambda found: urls[found[1]], line))
+        if program == "curl":
+            headers = dict(word.split(": ") for flag, word in pairwise(words) if flag == "-H")
+            with http_client(words[-1], headers) as client:
+                answers.append(client.post(words[-1], content=words[words.index("-d") + 1]).json()["content"])
+            printed.append("".join(servers[-1].stop(signal.SIGINT)))
+        else:
+            port = words[-1] if "--port" in words else "8000"
+            servers.append(spawn(*words))
+            urls[port] = servers[-1].url
+    assert (len(answers), len(set(answers))) == (2, 1)
+    assert "rule: recorded.yaml runs[0]" in printed[1]
+    for shown in re.search(r"```txt\n(.*?)```", page, re.DOTALL)[1].splitlines():
+        assert shown in printed[0]

@@ -12,7 +12,7 @@ from mockserver.contract.operations import emulated_at
 from mockserver.contract.reply import Reply
 from mockserver.contract.violations import Violation
 from mockserver.simulation.refusal import Refusal
-from mockserver.text import shorten
+from mockserver.text import shorten, show
 
 
 class Crash(Refusal):
@@ -56,10 +56,24 @@ def _reason(refusal: Refusal) -> str:
 
 
 def no_route(exchange: Exchange) -> Refusal:
-    miss = near_miss(exchange.method, exchange.path)
-    unknown = "The mock doesn't emulate this route. Add a stub to the scenario; /openapi.json lists the routes."
-    if methods := emulated_at(exchange.path):
-        return Refusal(
-            405, "Method Not Allowed", {"Allow": ", ".join(methods), **({} if miss else {"X-Mock-Error": unknown})}
-        )
-    return Refusal(404, "Not Found", {"X-Mock-Error": f"No such route. {miss.remedy}" if miss else unknown})
+    """The 404 or 405 of a request that no route or stub takes. For a mistyped route, the body is the service's own."""
+    methods = emulated_at(exchange.path)
+    status, detail = (405, "Method Not Allowed") if methods else (404, "Not Found")
+    headers = {"Allow": ", ".join(methods)} if methods else {}
+    if typo := near_miss(exchange.method, exchange.path):
+        hint = "" if methods else f"No such route. {typo.remedy} "
+        hint += _nearest_stub(exchange)
+        return Refusal(status, detail, {**headers, "X-Mock-Error": hint.strip()} if hint else headers)
+    stub = f"{{method: {exchange.method}, path: {show(exchange.path, 1000)}, json: {{}}}}"
+    advice = (
+        f"The mock doesn't emulate this route. {_nearest_stub(exchange)}"
+        f"To stub it, add this to the scenario: `stubs: [{stub}]`. /openapi.json lists the emulated routes."
+    )
+    return Refusal(status, f"{detail}. {advice}", {**headers, "X-Mock-Error": shorten(advice, 2000)})
+
+
+def _nearest_stub(exchange: Exchange) -> str:
+    miss = exchange.miss
+    return (
+        shorten(f"The nearest stub, {shorten(miss['rule'])}, {'; '.join(miss['reasons'])}", 700) + ". " if miss else ""
+    )

@@ -13,7 +13,6 @@ from mockserver.api.frames import acts_on_frames
 from mockserver.api.injected import injected_refusal
 from mockserver.api.route import Route, routes
 from mockserver.api.service import Service
-from mockserver.api.stubs import find_stub, stub_reply
 from mockserver.api.writer import SECURITY_HEADERS, ResponseWriter
 from mockserver.contract.operations import Operation
 from mockserver.contract.reply import Reply, raw_headers
@@ -42,12 +41,15 @@ async def answer(request: RequestContext) -> None:
         exchange.operation = None
     if request.simulation.scenario.timeline:
         request.service.catch_up()  # it may remove a fault
-    stub = find_stub(request)
+    try:
+        stub = request.service.stubs.find(exchange)
+        if stub is None and exchange.operation is None:
+            raise no_route(exchange)
+    except Refusal as refusal:
+        await writer.send(refusal_reply(refusal, exchange, request.id))
+        return
     exchange.is_stub = stub is not None
     route = routes()[exchange.operation.id] if exchange.operation and not stub else None
-    if route is None and stub is None:
-        await writer.send(refusal_reply(no_route(exchange), exchange, request.id))
-        return
 
     fault = request.fault = pick_fault(request, route)
     exchange.fault_lasts = fault is not None and fault.lasts
@@ -81,7 +83,7 @@ async def _carry_out(request: RequestContext, route: Route | None, stub: Stub | 
         if fault and fault.status:
             raise injected_refusal(fault.status, fault.retry_after, route, request)
         if stub:
-            return stub_reply(stub, request)
+            return request.service.stubs.next_reply(stub, request.writer)
         assert route is not None and operation is not None
         _admit(request, route, operation)
         return await route.handler(request)

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 
 from mockserver.api.clock_driver import ClockDriver
+from mockserver.api.stubs import StubTable
 from mockserver.faults.table import FaultTable
 from mockserver.scenario.model import Scenario
 from mockserver.simulation.rate_limits import RateLimiter
@@ -11,12 +12,13 @@ from mockserver.simulation.simulation import Simulation
 
 
 class Service:
-    """A simulation, with what only HTTP adds to it: faults, rate limits and open streams."""
+    """A simulation, with what only HTTP adds to it: stubs, faults, rate limits and open streams."""
 
     def __init__(self, scenario: Scenario, lenient: bool, lock: "threading.RLock") -> None:
         self.simulation = Simulation(scenario)
         self.faults = FaultTable(scenario.faults, scenario.seed)
         self.simulation.start_timeline(self.faults.remove)
+        self.stubs = StubTable(scenario.stubs)
         self.clock_driver = ClockDriver(self.simulation.clock, lock)
         self.lenient = lenient
         self.limiter = RateLimiter(self.simulation.clock)
@@ -25,6 +27,7 @@ class Service:
     def adopt(self, scenario: Scenario) -> None:
         """Go on with a reloaded scenario."""
         self.simulation.adopt(scenario)
+        self.stubs = StubTable(scenario.stubs)
         self.faults.load(scenario.faults, scenario.seed)
         self.simulation.start_timeline(self.faults.remove)
         self.clock_driver.nudge()

@@ -1,4 +1,4 @@
-"""`proxy`."""
+"""The `proxy` command: forward to a service, check both directions, and perhaps record."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,25 +6,43 @@ from typing import TYPE_CHECKING
 import click
 
 from mockserver.cli import options
-from mockserver.cli.output import Console, emit_report, write_file
+from mockserver.cli.output import Console, emit_report
+from mockserver.files import signals_held
+from mockserver.server.sockets import Address, listen
+from mockserver.text import printable
 
 if TYPE_CHECKING:
+    import httpx
+
     from mockserver.contract.exchange import Exchange
 
-_SAVE_SECONDS = 5
+
+def _upstream_url(context: click.Context, parameter: click.Parameter, text: str) -> "httpx.URL":
+    from mockserver.proxy.upstream import BadUpstream, upstream_url
+
+    try:
+        return upstream_url(text)
+    except BadUpstream as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command()
-@options.option("--upstream", required=True, metavar="URL", help="The one service that requests are sent to.")
+@options.option(
+    "--upstream", required=True, metavar="URL", callback=_upstream_url, help="The service that requests are sent to."
+)
 @options.address_options
+@options.tls_options
 @options.dialect_option("Hold replies to this dialect. Default: either will do.")
-@options.output_option("--record", "Write a scenario that replays the runs and audit entries seen.")
+@options.output_option("--record", "Write a scenario that replays what the service answered.")
 @options.quiet_option
 @options.report_options
+@options.enable_option
 def proxy(
-    upstream: str,
+    upstream: "httpx.URL",
     host: str,
     port: int,
+    tls_cert: Path | None,
+    tls_key: Path | None,
     dialect: str | None,
     record: Path | None,
     quiet: bool,
@@ -32,60 +50,58 @@ def proxy(
     output: Path | None,
     strict: bool,
     ignore: list[str],
+    enable: list[str],
 ) -> None:
     """Forward to a service and check both directions. The report comes on Ctrl-C."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    from mockserver.proxy.forwarding import Proxy, upstream_url
-    from mockserver.proxy.recording import Recorder
+    from mockserver.proxy.forwarding import Proxy
+    from mockserver.proxy.recording_file import RecordingFile
+    from mockserver.proxy.upstream import BadUpstream, Upstream
     from mockserver.server.listener import Listener
-    from mockserver.server.sockets import listen
     from mockserver.traffic.records import log_line
 
+    if record and output and record.resolve() == output.resolve() and (record.is_file() or not record.exists()):
+        raise options.CantStart(printable(f"--record and --output both name {record}. Give each a file of its own."))
     try:
-        target = upstream_url(upstream)
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="--upstream") from None
+        service = Upstream(upstream)
+    except BadUpstream as error:
+        raise options.CantStart(printable(str(error))) from None
     with options.starting():
-        address = listen(host, port)
-    console, recorder = Console(), Recorder()
-    # One thread does all the recording, in order and off the requests' path.
-    scribe = ThreadPoolExecutor(1)
+        address = listen(host, port, tls_cert, tls_key)
+    _refuse_own_address(upstream, address)
+    console = Console()
+    recording = RecordingFile(record, lambda text: click.echo(text, err=True)) if record else None
 
     def observe(exchange: "Exchange") -> None:
-        if record:
-            scribe.submit(recorder.take, exchange)
+        if recording:
+            recording.add(exchange)
         if not quiet:
             console.print(log_line(exchange))
 
-    def save(path: Path) -> int:
-        text, left_out = recorder.scenario()
-        write_file(path, text.encode())
-        return left_out
-
-    async def keep_saving() -> None:
-        """So that a kill loses a few seconds and not the session."""
-        saved = 0
-        try:
-            while True:
-                await asyncio.sleep(_SAVE_SECONDS)
-                if record and saved != (saved := app.journal.total):
-                    await asyncio.wrap_future(scribe.submit(save, record))
-        finally:
-            await app.close()
-
-    app = Proxy(target, dialect, observe)
+    app = Proxy(service, dialect, observe, captures_all=recording is not None)
     listener = Listener(app, address, adds_date=False)
-    listener.companion = keep_saving
+    listener.companion = app.close_when_cancelled
     listener.on_start = lambda: console.print(f"mockserver proxy listening on {address.url}")
-    listener.run_until_stopped()
-    console.close()
-    scribe.shutdown()
-    if record and app.journal.total:
-        left_out = save(record)
-        omission = f" {left_out:,} items were left out: odd in shape, or past a scenario's size." if left_out else ""
-        click.echo(f"Recorded {record}.{omission}", err=True)
-    report = app.journal.checker()().without(ignore)
-    emit_report(report, form, output, strict)
-    raise click.exceptions.Exit(0 if report.passes(strict) else 1)
+    # A second Ctrl-C must not cost the recording or the report.
+    with signals_held() as held:
+        listener.run_until_stopped()
+        console.close()
+        is_recorded = recording is None or recording.close()
+        report = app.journal.checker()().select(enable=enable, ignore=ignore)
+        emit_report(report, form, output, strict)
+        held.clear()
+    raise click.exceptions.Exit(2 if not is_recorded else 0 if report.passes(strict) else 1)
+
+
+def _refuse_own_address(upstream: "httpx.URL", address: Address) -> None:
+    """A loop that only a name lookup or another proxy would show is stopped at its first request instead."""
+    port = upstream.port or {"http": 80, "https": 443}[upstream.scheme]
+    hosts = {"localhost": ("127.0.0.1", "::1")}.get(upstream.host, (upstream.host,))
+    for listening in address.sockets:
+        own_host, own_port = listening.getsockname()[:2]
+        if own_port == port and {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(own_host, own_host) in hosts:
+            for each in address.sockets:
+                each.close()
+            raise options.CantStart(
+                f"--upstream {upstream} is the proxy's own address. Start the service first, "
+                "and give the proxy another port with --port."
+            )

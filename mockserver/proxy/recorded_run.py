@@ -1,12 +1,14 @@
-"""What a proxy saw of one run, and the rule that replays it."""
+"""What a proxy saw of one run, and the scenario rule that replays it."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
+from mockserver.scenario.model import Tokens
 from mockserver.scenario.pricing import to_centicredits
 from mockserver.simulation.operators import OPERATORS, READ_TOOLS, Operator
 from mockserver.simulation.outcomes import SYNC_WAIT
 
+# The keys of an answer's metadata that the simulation works out, and that a rule may not give.
 _ACCOUNTING = (
     *("hit_credit_ceiling", "hit_step_limit", "cancelled", "credits_consumed", "has_credit_tracking"),
     *("tokens_used", "call_count"),
@@ -17,30 +19,32 @@ _SYNC_MILLISECONDS = SYNC_WAIT // 1000
 
 @dataclass
 class RecordedRun:
+    """One run, pieced together from its start, its stream and its status replies."""
+
     id: str
     graph_id: str
-    request: dict[str, Any]
-    named: str | None
-    events: dict[int, tuple[str, dict[str, Any]]] = field(default_factory=dict)  # by sequence number
+    when: dict[str, Any]  # the conditions by which the replay knows its request
+    named_operator: str | None
+    max_credits: float | None  # the request's
+    events: dict[int, tuple[str, str]] = field(default_factory=dict)  # the name and message, by sequence number
     prompts: list[str] = field(default_factory=list)  # seen on the status route
     result: dict[str, Any] | None = None
     error: str | None = None
-    landed: list[dict[str, Any]] = field(default_factory=list)
+    landed_writes: list[dict[str, Any]] = field(default_factory=list)  # of a run that failed
     was_cancelled: bool = False
-    outlasted_sync: bool = False
+    outlasted_sync: bool = False  # a request with mode=sync got a 202
 
     @property
     def operator(self) -> Operator | None:
-        used = (self.result or {}).get("operator_used", self.named)
+        used = (self.result or {}).get("operator_used", self.named_operator)
         return next((each for each in OPERATORS.values() if used in (each.type, each.title)), None)
 
     def rule(self, entries: list[dict[str, Any]]) -> dict[str, Any]:
-        """`entries` are the run's audit entries, oldest first; those that the rule replays are taken out."""
+        """The item of `runs`. It takes those that it replays out of `entries`, the run's own, oldest first."""
         answered = self.result if self.result and not self.was_cancelled else None
         metadata = (self.result or {}).get("metadata") or {}
         steps = self._tool_steps(entries, metadata, is_answered=answered is not None)
-        rule: dict[str, Any] = {"when": {"message": {"equals": self.request["message"]}, "graph": self.graph_id}}
-        rule["operation_id"] = self.id
+        rule: dict[str, Any] = {"when": self.when, "operation_id": self.id}
         if self.operator:
             rule["operator"] = self.operator.type
         answer = self._answer(answered, metadata, steps, rule) if answered else {}
@@ -55,12 +59,13 @@ class RecordedRun:
 
     @property
     def _calls_missed(self) -> int:
-        """Those that began before the client's stream did. The first event is the start, and no call."""
+        """How many model calls began before the client opened its stream. Event 1 is the run's start, not a call."""
         return max(min(self.events, default=0) - 2, 0)
 
     def _share_time(
         self, milliseconds: int, steps: list[dict[str, Any]], answer: dict[str, Any], rule: dict[str, Any]
     ) -> None:
+        """Spread the run's time evenly over its steps and its answer."""
         times = [milliseconds // (len(steps) + 1) if answer else 1000] * len(steps)
         if self.outlasted_sync and not self._asks():
             # The sync wait must end where it did, or the stream that follows it would show other progress.
@@ -74,15 +79,17 @@ class RecordedRun:
             answer["takes"] = f"{milliseconds - sum(times)}ms"
 
     def _calls_begun(self, before: float = float("inf")) -> int:
+        """How many model calls had begun by the event with this number."""
         return self._calls_missed + sum(
-            name == "operation_progress" and data.get("message") != "Done" and number < before
-            for number, (name, data) in self.events.items()
+            name == "operation_progress" and message != "Done" and number < before
+            for number, (name, message) in self.events.items()
         )
 
     def _asks(self) -> list[tuple[int, str]]:
+        """Each prompt for input, after the number of steps that came before it."""
         streamed = [
-            (self._calls_begun(number), data["message"])
-            for number, (name, data) in sorted(self.events.items())
+            (self._calls_begun(number), message)
+            for number, (name, message) in sorted(self.events.items())
             if name == "operation_awaiting_input"
         ]
         return streamed or [(0, prompt) for prompt in self.prompts]
@@ -90,12 +97,12 @@ class RecordedRun:
     def _tool_steps(
         self, entries: list[dict[str, Any]], metadata: dict[str, Any], is_answered: bool
     ) -> list[dict[str, Any]]:
-        writes = _write_steps(entries, metadata.get("writes") or self.landed)
-        calls = metadata.get("call_count", 1) - 1 if is_answered else self._calls_begun()
+        writes = _write_steps(entries, metadata.get("writes") or self.landed_writes)
+        calls = int(metadata.get("call_count") or 1) - 1 if is_answered else self._calls_begun()
         count = min(max(calls, len(writes)), _MOST_STEPS)
         steps: list[dict[str, Any]] = []
         # A model call may use several tools, so there can be more tools than steps; writes come first then.
-        for tool in (self.result or {}).get("tools_called", ()):
+        for tool in (self.result or {}).get("tools_called") or ():
             if writes and writes[0]["write"] == tool:
                 steps.append(writes.pop(0))
             elif len(steps) + len(writes) < count:
@@ -105,10 +112,9 @@ class RecordedRun:
     def _answer(
         self, result: dict[str, Any], metadata: dict[str, Any], steps: list[dict[str, Any]], rule: dict[str, Any]
     ) -> dict[str, Any]:
-        """Also shares the run's credits out among `steps`, so that the same ceiling bites at the same step."""
-        centicredits, count = to_centicredits(metadata.get("credits_consumed", 0)), len(steps)
-        asked = self.request.get("max_credits") or (self.request.get("context") or {}).get("max_credits")
-        ceiling = to_centicredits(asked, "ROUND_CEILING") if asked else None
+        """The rule's `answer`. The credits are spread over `steps`, so that a ceiling stops the replay where it did."""
+        centicredits, count = to_centicredits(metadata.get("credits_consumed") or 0), len(steps)
+        ceiling = to_centicredits(self.max_credits, "ROUND_CEILING") if self.max_credits else None
         shares = [centicredits // (count + 1)] * count
         if ceiling and count:
             shares = [min(share, (ceiling - 1) // count) for share in shares]
@@ -120,7 +126,8 @@ class RecordedRun:
         is_partial = metadata.get("hit_credit_ceiling") or metadata.get("hit_step_limit")
         tokens = result.get("tokens_used") or {}
         if "prompt_tokens" in tokens:
-            tokens = {"input": tokens["prompt_tokens"], "output": tokens["completion_tokens"]}
+            tokens = {"input": tokens["prompt_tokens"], "output": tokens.get("completion_tokens")}
+        tokens = {kind: tokens[kind] for kind in Tokens._fields if tokens.get(kind) is not None}
         answer = {
             "partial" if is_partial else "content": result["content"],
             "credits": (centicredits - sum(shares)) / 100,
@@ -133,7 +140,7 @@ class RecordedRun:
 
 
 def _write_steps(entries: list[dict[str, Any]], landed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """From the audit entries where the client read them, and otherwise from the run's own list of writes."""
+    """The steps that write: from the audit entries if the client read them, and else from the run's list of writes."""
     steps = [
         {"write": write["operation"], "objects": [write["id"]] if write.get("id") else []}
         | ({"arguments": {"name": write["name"]}} if write.get("name") else {})

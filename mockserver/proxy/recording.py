@@ -1,29 +1,169 @@
-"""Turns the traffic that a proxy saw into a scenario."""
+"""Turns the traffic that a proxy saw into a scenario: hands each exchange to its part, and writes the YAML."""
 
 import re
-from collections import defaultdict
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-import orjson
+import httpx
 import yaml
 
 from mockserver import limits
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import json_object
-from mockserver.contract.moments import format_moment, parse_moment
-from mockserver.contract.operations import RUN_OPERATIONS
-from mockserver.proxy.recorded_run import RecordedRun
+from mockserver.contract.json_text import BadJSON, parse_json
+from mockserver.contract.moments import format_moment
+from mockserver.contract.near_misses import near_miss
+from mockserver.proxy.conditions import stub_path, unmasked_conditions
+from mockserver.proxy.parts import NOT_CAPTURED, ODD_SHAPE, TOO_LARGE, LeftOut, Observed, Room, Shape, list_of
+from mockserver.proxy.recorded_rules import WRITE_OPERATIONS, RecordedQueries, RecordedWrites
+from mockserver.proxy.recorded_runs import RecordedRuns
+from mockserver.proxy.recorded_stubs import RecordedStubs
+from mockserver.proxy.recorded_world import RecordedWorld
+from mockserver.proxy.secrets import Secrets
 from mockserver.scenario.schema import fits_schema
-from mockserver.simulation.audit_entries import FIELDS
-from mockserver.traffic.masking import scrub, secrets_of
-from mockserver.traffic.sse import read_events
+from mockserver.scenario.stubs import is_reserved
+from mockserver.traffic.sse import is_event_stream, read_events
 
-# What a reply of another shape than the contract's raises on its way through here.
-_ODD_SHAPE = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError)
+# The characters of the credentials that a recorder remembers, to mask them. Past it, nothing more is recorded.
+SECRET_BYTES = 32 * limits.MIB
+
+# Such a reply is about one caller, one cache or one moment, and would be wrong for the replay's client.
+_PASSING_STATUSES = frozenset({206, 304, 401, 407, 408, 429, *range(500, 600)})
+_STUBBED_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_RUN_ID = Shape({"operation_id": "string"})
+_RUN_LIST = Shape({"runs": list_of(_RUN_ID)})
+_THREAD_LIST = Shape({"threads": list_of(Shape({"thread_id": "string", "run_count": "integer"}))})
+
+
+class Recording(NamedTuple):
+    """A scenario file, ready to be saved."""
+
+    content: bytes
+    is_empty: bool  # it has nothing to replay
+    left_out: Counter[str]  # by reason
+
+
+class Recorder:
+    """Takes finished exchanges in order, and can give the recording so far at any time."""
+
+    def __init__(self) -> None:
+        room = Room()
+        self._left_out: Counter[str] = Counter()
+        self._secrets = Secrets()
+        self._world, self._runs = RecordedWorld(room), RecordedRuns(room)
+        self._writes, self._queries = RecordedWrites(room), RecordedQueries(room)
+        self._stubs, self._history = RecordedStubs(room), RecordedStubs(room)
+        self._paths_with_a_past: set[str] = set()
+
+    def take(self, exchange: Exchange) -> None:
+        try:
+            if self._secrets.size > SECRET_BYTES:
+                raise LeftOut(TOO_LARGE)
+            self._secrets.learn_from(exchange)
+            query, request = self._request_of(exchange)
+            if _is_worth_keeping(exchange):
+                self._take(self._observe(exchange, query, request))
+        except LeftOut as reason:
+            self._left_out[str(reason)] += 1
+
+    def _take(self, seen: Observed) -> None:
+        if seen.operation and seen.status < 300:
+            self._world.take(seen)
+            self._runs.take(seen)
+        if seen.operation == "executeCypher":
+            self._queries.take(seen)
+        elif seen.operation in ("listOperatorRuns", "getOperatorRun", "listOperatorThreads") and seen.status == 200:
+            self._take_history(seen)
+        elif not seen.operation or (seen.operation in WRITE_OPERATIONS and not self._writes.take(seen)):
+            self._stubs.take(seen)
+
+    def _take_history(self, seen: Observed) -> None:
+        """Replayed runs make their own history. Runs from before the recording can only be kept as stubs."""
+        if seen.operation == "listOperatorThreads":
+            threads = _THREAD_LIST.check(seen.reply)["threads"]
+            has_past = any(each["run_count"] > self._runs.runs_in_thread[each["thread_id"]] for each in threads)
+        else:
+            is_list = seen.operation == "listOperatorRuns"
+            runs = _RUN_LIST.check(seen.reply)["runs"] if is_list else [_RUN_ID.check(seen.reply)]
+            has_past = any(each["operation_id"] not in self._runs for each in runs)
+        if has_past:
+            self._paths_with_a_past.add(stub_path(seen.path))
+        if has_past or seen.operation != "getOperatorRun":
+            self._history.take(seen)
+
+    def _request_of(self, exchange: Exchange) -> tuple[dict[str, list[str]], Any]:
+        """The query and the JSON body. Even those of a refused request show what must be masked elsewhere."""
+        try:
+            body = parse_json(exchange.body or b"null")
+        except BadJSON:
+            body = None
+            self._secrets.hide_fields((exchange.body or b"").decode(errors="replace"))
+        hide = self._secrets.hide_fields
+        return hide(_grouped(exchange.query.pairs), exchange.path), hide(body, exchange.path)
+
+    def _observe(self, exchange: Exchange, query: dict[str, list[str]], request: Any) -> Observed:
+        body, secrets = exchange.reply_body, self._secrets
+        content_type = exchange.reply_header(b"content-type") or ""
+        operation = exchange.operation.id if exchange.operation else ""
+        if body is None or exchange.body is None:
+            raise LeftOut(NOT_CAPTURED)
+        text, pieces = None, []
+        if is_event_stream(content_type):
+            pieces = [(event.name, event.fields) for event in read_events(body)]
+        elif "ndjson" in content_type:
+            pieces = [("", _json_or_none(line)) for line in body.splitlines() if line.strip()]
+        events = [(name, secrets.hide_fields(data)) for name, data in pieces]
+        reply = secrets.hide_fields(_json_or_none(body))
+        if (reply is None and body.strip() != b"null") or not (
+            "json" in content_type or isinstance(reply, dict | list)
+        ):
+            text = "" if operation == "streamOperationEvents" else secrets.hide_fields(_text_of(body, content_type))
+        headers = _grouped((name.decode("latin-1"), value.decode("latin-1")) for name, value in exchange.reply_headers)
+        headers = secrets.hide_fields(headers)
+        # A rule can't ask for a credential, so those in a request must be found before it becomes one.
+        path, query, request = secrets.hide_known([exchange.path, query, request])
+        return Observed(exchange, operation, path, query, request, reply, text, events, headers)
+
+    def recording(self) -> Recording:
+        left_out = self._left_out + Counter({ODD_SHAPE: self._runs.odd_entries})
+
+        def listed(key: str, items: Iterable[dict[str, Any]], text_key: str = "") -> list[dict[str, Any]]:
+            """Masked last, as a credential may have been learnt after the reply that repeats it."""
+            masked = [unmasked_conditions(self._secrets.hide_known(item), text_key) for item in items]
+            valid = [item for item in masked if fits_schema({key: [item]})]
+            left_out[ODD_SHAPE] += len(masked) - len(valid)
+            return valid
+
+        rules, entries = self._runs.scripts(self._writes.ids)
+        history = [stub for stub in self._history.stubs() if stub["path"] in self._paths_with_a_past]
+        graphs = [
+            {**graph, "audit": {"generate": 0, "entries": entries.get(graph["id"], [])}}
+            for graph in self._world.graphs()
+        ]
+        lists = {
+            "users": listed("users", self._world.users.values()),
+            "graphs": listed("graphs", graphs),
+            "runs": listed("runs", rules, "message"),
+            "writes": listed("writes", self._writes.turns.rules()),
+            "queries": listed("queries", self._queries.turns.rules(), "query"),
+            "stubs": listed("stubs", [*history, *self._stubs.stubs()]),
+        }
+        newest, fallback = self._runs.newest_entry, self._secrets.hide_known(self._world.fallback_user)
+        document = {
+            "version": 1,
+            "description": "Recorded by mockserver proxy.",
+            "dialect": "service" if self._runs.is_service_dialect else "reference",
+            **({} if newest is None else {"clock": {"start": format_moment(newest, "Z")}}),
+            **({"fallback": {"user": fallback}} if any(user["id"] == fallback for user in lists["users"]) else {}),
+            **{key: items for key, items in lists.items() if items or key in ("graphs", "runs")},
+        }
+        content = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120, encoding="utf-8")
+        is_empty = newest is None and not any(items for key, items in lists.items() if key != "graphs")
+        return Recording(content, is_empty, +left_out)
 
 
 class _Dumper(yaml.CSafeDumper):
-    """Also quotes the text that only YAML 1.2 reads as a number."""
+    """Writes no anchors, and also quotes the text that only YAML 1.2 reads as a number."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -34,148 +174,37 @@ _Dumper.add_implicit_resolver(
 )
 
 
-class Recorder:
-    def __init__(self) -> None:
-        self.left_out = 0  # exchanges of an odd shape, or past the size of a scenario file
-        self._runs: dict[str, RecordedRun] = {}
-        self._entries: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
-        self._secrets: set[str] = set()
-        self._size = 0
-
-    def take(self, exchange: Exchange) -> None:
-        self._secrets |= secrets_of(exchange)
-        if exchange.operation is None or exchange.status not in (200, 202) or not exchange.chunks:
-            return
-        try:
-            self._take(exchange, exchange.operation.id, exchange.reply_body or b"")
-        except _ODD_SHAPE:
-            self.left_out += 1
-
-    def _spend(self, value: object) -> None:
-        # As YAML it takes more room than as JSON, and the file must open again.
-        self._size += len(orjson.dumps(value)) * 3 + 200
-        if self._size > limits.SCENARIO_BYTES:
-            raise ValueError("the recording is full")
-
-    def _take(self, exchange: Exchange, operation: str, body: bytes) -> None:
-        path = exchange.path_parameters
-        run = self._runs.get(path.get("operation_id", ""))
-        if operation in RUN_OPERATIONS:
-            self._take_start(exchange, json_object(body))
-        elif operation == "listGraphMutations":
-            entries = self._entries[path["graph_id"]]
-            for entry in json_object(body)["entries"]:
-                if entry["id"] not in entries:
-                    known = {name: entry.get(name) for name in FIELDS} | {"object_ids": entry.get("object_ids") or []}
-                    self._spend(known)
-                    entries[entry["id"]] = known
-        elif run and operation == "streamOperationEvents":
-            for event in read_events(body):
-                self._take_event(run, event.name, event.fields)
-        elif run and operation in ("getOperationStatus", "cancelOperation"):
-            status = json_object(body)
-            prompt = status.get("input_request", {}).get("prompt")
-            if prompt and prompt not in run.prompts:
-                run.prompts.append(prompt)
-            self._take_end(run, status.get("result"), status.get("error"), status.get("writes"))
-            run.was_cancelled |= status["status"] == "cancelled"
-
-    def _take_start(self, exchange: Exchange, reply: dict[str, Any]) -> None:
-        path, sent = exchange.path_parameters, json_object(exchange.body)
-        run = self._runs.get(reply["operation_id"])
-        if run is None:
-            request = {key: sent.get(key) for key in ("message", "max_credits", "context")}
-            self._spend(request)
-            run = RecordedRun(reply["operation_id"], path["graph_id"], request, path.get("operator_type"))
-            run.outlasted_sync = exchange.status == 202 and exchange.query.get("mode") == "sync"
-            self._runs[run.id] = run
-        if failure := reply.get("error_details"):
-            run.was_cancelled = failure["code"] == "OPERATOR_CANCELLED"
-            run.named = reply["operator_used"]
-            self._take_end(run, None, None if run.was_cancelled else failure["message"], None)
-        elif exchange.status == 200:
-            self._take_end(run, reply, None, None)
-
-    def _take_event(self, run: RecordedRun, name: str, data: dict[str, Any]) -> None:
-        if "sequence_number" in data:
-            run.events[int(data["sequence_number"])] = (name, {"message": data.get("message")})
-            run.was_cancelled |= name == "operation_cancelled"
-            self._take_end(run, data.get("result"), data.get("error"), (data.get("error_details") or {}).get("writes"))
-
-    def _take_end(self, run: RecordedRun, result: Any, error: Any, writes: Any) -> None:
-        if result and run.result is None:
-            self._spend(result)
-        run.result = {**(run.result or {}), **result} if result else run.result
-        run.error, run.landed = error or run.error, writes or run.landed
-
-    def scenario(self) -> tuple[str, int]:
-        """The YAML, and how many things it leaves out."""
-        graphs = {
-            graph: [each for each in found.values() if _fits_entry(each)] for graph, found in self._entries.items()
-        }
-        left_out = self.left_out + sum(map(len, self._entries.values())) - sum(map(len, graphs.values()))
-        by_run: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
-        for graph_id, entries in graphs.items():
-            for entry in sorted(entries, key=_key):
-                by_run[graph_id, entry["operation_id"]].append(entry)
-        newest = max((_key(entry)[0] for entries in graphs.values() for entry in entries), default=None)
-        is_service = any(entry["status"] == "pending" for entries in graphs.values() for entry in entries)
-
-        rules: list[dict[str, Any]] = []
-        latest: dict[bytes, dict[str, Any]] = {}
-        for run in self._runs.values():
-            own = list(by_run[run.graph_id, run.id])
-            try:
-                rule = run.rule(own)
-            except _ODD_SHAPE:
-                rule = None
-            if rule is None or not fits_schema({"runs": [rule], "graphs": [{"id": run.graph_id}]}):
-                left_out += 1
-                continue
-            by_run[run.graph_id, run.id] = own
-            graphs.setdefault(run.graph_id, [])
-            # A question that was asked again gets its answers in turn, and then the last one for good.
-            if earlier := latest.get(orjson.dumps(rule["when"])):
-                earlier["times"] = 1
-            latest[orjson.dumps(rule["when"])] = rule
-            rules.append(rule)
-            is_service |= run.operator is not None and (run.result or {}).get("operator_used") == run.operator.title
-
-        standing: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for (graph_id, _), entries in by_run.items():
-            standing[graph_id] += entries
-        document = {
-            "version": 1,
-            "description": "Recorded by mockserver proxy.",
-            "dialect": "service" if is_service else "reference",
-            **({} if newest is None else {"clock": {"start": format_moment(newest, "Z")}}),
-            "graphs": [_graph(each, standing[each]) for each in graphs if fits_schema({"graphs": [{"id": each}]})],
-            "runs": rules,
-        }
-        return yaml.dump(
-            self._scrubbed(document), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120
-        ), left_out
-
-    def _scrubbed(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            # A key's first eight characters are part of an audit entry, even where they are all of a test key.
-            return {
-                scrub(key, self._secrets): item if key == "api_key_prefix" else self._scrubbed(item)
-                for key, item in value.items()
-            }
-        if isinstance(value, list):
-            return [self._scrubbed(item) for item in value]
-        return scrub(value, self._secrets) if isinstance(value, str) else value
+def _is_worth_keeping(exchange: Exchange) -> bool:
+    """Whether the service itself answered, in a way that it would again."""
+    is_answered = exchange.status and not exchange.reply_header(b"x-mock-error")
+    is_stubbable = exchange.method in _STUBBED_METHODS and not is_reserved(exchange.path)
+    if not (is_answered and is_stubbable) or exchange.status in _PASSING_STATUSES:
+        return False
+    # A stub for a mistyped route would hide the mistake from the replay's checks.
+    return not (exchange.operation is None and exchange.status >= 300 and near_miss(exchange.method, exchange.path))
 
 
-def _fits_entry(entry: dict[str, Any]) -> bool:
-    return fits_schema({"graphs": [{"id": "sec", "audit": {"entries": [entry]}}]})
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for name, value in pairs:
+        grouped[name].append(value)
+    return dict(grouped)
 
 
-def _key(entry: dict[str, Any]) -> tuple[int, str]:
-    return parse_moment(entry["occurred_at"]) or 0, entry["id"]
+def _json_or_none(body: bytes) -> Any:
+    try:
+        return parse_json(body)
+    except BadJSON:
+        return None
 
 
-def _graph(graph_id: str, entries: list[dict[str, Any]]) -> dict[str, Any]:
-    audit = {"generate": 0, "entries": sorted(entries, key=_key, reverse=True)}
-    return {"id": graph_id, "extensions": ["roboledger"], "roles": {"user_admin": "admin"}, "audit": audit}
+def _text_of(body: bytes, content_type: str) -> str:
+    charset = httpx.Response(200, headers=[(b"content-type", content_type.encode("latin-1"))]).charset_encoding
+    try:
+        text = body.decode(charset or "utf-8")
+        text.encode()  # some codecs give half a surrogate pair, which no file can hold
+    except (ValueError, LookupError):
+        raise LeftOut(NOT_CAPTURED) from None
+    if "\0" in text:
+        raise LeftOut(NOT_CAPTURED)
+    return text

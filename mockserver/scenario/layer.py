@@ -38,7 +38,7 @@ def build_layer(source: Source) -> Layer:
         tuple(build_query(*each) for each in labelled("queries")),
         tuple(map(build_change, data.get("timeline", ()))),
         tuple(map(build_fault, data.get("faults", ()))),
-        tuple(map(build_stub, data.get("stubs", ()))),
+        tuple(build_stub(*each) for each in labelled("stubs")),
         tuple(map(_with_frozen_entries, data.get("graphs", ()))),
     )
 

@@ -1,6 +1,5 @@
 """A scenario as typed, frozen values. Times are microseconds and credits are hundredths."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -134,12 +133,35 @@ class QueryRule(Rule):
     error: ScriptedError | None
 
 
-@dataclass(frozen=True, slots=True)
-class Stub:
-    method: str
-    path: re.Pattern[str]
+class StubCondition(NamedTuple):
+    """One thing that a stub asks of a request."""
+
+    place: Literal["query", "header", "body", "body_text"]
+    name: str  # of the parameter or header
+    wanted: Any  # a JSON value, or a Test of text
+
+
+class StubReply(NamedTuple):
+    """One of a stub's replies, and how many requests in a row get it."""
+
     status: int
     body: bytes
+    content_type: bytes
+    headers: tuple[tuple[bytes, bytes], ...]
+    times: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stub:
+    """An item of `stubs`: the requests that it takes, and its replies in turn."""
+
+    name: str
+    method: str
+    path: str  # as written
+    segments: tuple[tuple[str, str] | None, ...]  # each as written and percent-decoded; None stands for any
+    conditions: tuple[StubCondition, ...]
+    times: int | None
+    replies: tuple[StubReply, ...]
     overrides: frozenset[str]  # the ids of the emulated operations that it may answer for
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from mockserver.scenario.problems import KeyPath
 from mockserver.scenario.rules import BUILT_IN_WRITES
 from mockserver.scenario.source import Source, mappings
-from mockserver.scenario.stubs import overridden
+from mockserver.scenario.stubs import check_stubs
 from mockserver.text import did_you_mean, plural, shorten, show
 
 _MOST_GUESSES = 20
@@ -27,14 +27,7 @@ def check_alone(source: Source) -> None:
         check_run(source, ("runs", place), run)
     for place, write in mappings(data, "writes"):
         check_write(source, ("writes", place), write)
-    for index, stub in mappings(data, "stubs"):
-        method, path = str(stub.get("method", "GET")), str(stub.get("path"))
-        if f"{path}/".startswith("/_mock/") or path == "/openapi.json":
-            message = f"{method} {show(path)} is served by the mock itself"
-            source.report(("stubs", index, "path"), message, "Remove the stub.")
-        elif emulated := [each for each in overridden(method, path) if not each.is_open_ended]:
-            message = f"this stub overrides the emulated {', '.join(operation.label for operation in emulated)}"
-            source.notify(("stubs", index, "path"), message, "Remove it to get the simulation's replies.")
+    check_stubs(source)
 
 
 def check_run(source: Source, path: KeyPath, run: dict[str, Any]) -> None:

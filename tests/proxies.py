@@ -1,0 +1,75 @@
+"""A proxy in the test's own process, and an upstream that answers with whatever bytes a test gives it."""
+
+import queue
+import socketserver
+import threading
+from contextlib import contextmanager, suppress
+
+import httpx
+
+from mockserver.proxy.forwarding import Proxy
+from mockserver.proxy.recording import Recorder
+from mockserver.proxy.upstream import Upstream
+from mockserver.server.listener import Listener
+from mockserver.server.sockets import listen
+from tests.support import http_client
+
+
+class RunningProxy:
+    """A recording proxy in a thread. Its `report` and `recording` are whole once it has stopped."""
+
+    def __init__(self, upstream, address=None):
+        address = address or listen("127.0.0.1", 0)
+        self.url, self.http = address.url, http_client(address.url)
+        self.exchanges = []
+        self.app = Proxy(Upstream(httpx.URL(upstream)), None, self.exchanges.append, captures_all=True)
+        self._listener = Listener(self.app, address, adds_date=False)
+        self._listener.companion = self.app.close_when_cancelled
+        self._thread = threading.Thread(target=self._listener.run_until_stopped)
+
+    def __enter__(self):
+        started = threading.Event()
+        self._listener.on_start = started.set
+        self._thread.start()
+        assert started.wait(20)
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self._listener.stop()
+        self._thread.join()
+
+    def report(self):
+        return self.app.journal.checker()()
+
+    def recording(self):
+        recorder = Recorder()
+        for exchange in self.exchanges:
+            recorder.take(exchange)
+        return recorder.recording()
+
+
+@contextmanager
+def scripted_upstream(*replies):
+    """Answers each connection's request with the next reply, and closes. Yields its URL and a queue of the heads."""
+    waiting, heads = list(replies), queue.SimpleQueue()
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            with suppress(OSError):
+                heads.put(b"".join(iter(lambda: self.rfile.readline().removeprefix(b"\r\n"), b"")))
+                self.wfile.write(waiting.pop(0))
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}", heads
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+def reply(body=b"", *headers, status=200):
+    lines = [b"HTTP/1.1 %d X" % status, b"Connection: close", b"Content-Length: %d" % len(body), *headers]
+    return b"\r\n".join([*lines, b"", body])
