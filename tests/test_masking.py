@@ -30,15 +30,19 @@ CREDENTIALS = [
 
 
 @pytest.mark.parametrize("secret", CREDENTIALS, ids=range(len(CREDENTIALS)))
-@pytest.mark.parametrize("place", ["bearer", "key", "query"])
+@pytest.mark.parametrize("place", ["bearer", "key", "query", "password"])
 def test_a_credential_is_masked_whatever_it_holds(secret, place):
     seen = []
     app = build_app(Sandboxes("default", Overrides(), lenient=False, folder=None), Guard(None), seen.append)
     sent = {"bearer": {"Authorization": f"Bearer {secret}".encode()}, "key": {"X-API-Key": secret.encode()}}
     client, mock = TestClient(app, headers=sent.get(place)), app.state.mock
     token = f"?token={quote(secret)}" if place == "query" else "?a=1"
-    client.get(f"/v1/operations/op_{'0' * 26}/stream{token}&echo={quote(secret, safe='')}")
-    client.post(f"{RUN}{token}&mode=sync", json={"message": f"My key is {secret}", secret: [secret]})
+    if place == "password":
+        for email in ("user_admin@example.com", secret):
+            client.post("/v1/auth/login", json={"email": email, "password": secret})
+    else:
+        client.get(f"/v1/operations/op_{'0' * 26}/stream{token}&echo={quote(secret, safe='')}")
+        client.post(f"{RUN}{token}&mode=sync", json={"message": f"My key is {secret}", secret: [secret]})
     shown = json.dumps([mock.har(), repr(mock.requests()), repr(mock.findings()), *map(log_line, seen)])
     shown = shown.replace("header", "").replace("detail", "")
     assert len(seen) == 2
@@ -54,6 +58,8 @@ def test_a_credential_is_masked_whatever_it_holds(secret, place):
         '{"password": "hunter2',
         "{'password': 'hunter2'}",
         "email=a&password=hunter2",
+        json.dumps(json.dumps({"password": 'hu\\n"ter2', "next": 1})),
+        '--b\r\nContent-Disposition: form-data; name="password"\r\n\r\nhunter2\r\n--b--',
     ],
 )
 def test_a_field_with_a_secrets_name_is_masked(text):
@@ -75,6 +81,7 @@ json_values = st.recursive(
 @given(json_values)
 def test_masked_json_is_json_still(value):
     assert type(json.loads(scrub(json.dumps(value), ()))) is type(value)
+    assert isinstance(json.loads(scrub(json.dumps(json.dumps(value)), ())), str)
 
 
 def test_what_is_no_secret_stays():

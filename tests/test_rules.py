@@ -13,11 +13,13 @@ from mockserver.traffic.rules import opt_in_rules, rules
 from tests.support import APPLE, AUDIT, CREDITS, LEDGER, ROOT, RUN, raw_connection, script
 
 CLIENTS = []
+LOGIN, REMEMBER = "/v1/auth/login", f"/v1/graphs/{LEDGER}/operations/remember"
+AUTO_MAP = f"/extensions/roboledger/{LEDGER}/operations/auto-map-elements"
 
 
-def client_for(rule, scenario="default"):
+def client_for(rule, scenario="default", speed=None):
     def register(client):
-        CLIENTS.append(pytest.param(rule, scenario, client, id=f"{rule}-{client.__name__}"))
+        CLIENTS.append(pytest.param(rule, scenario, speed, client, id=f"{rule}-{client.__name__}"))
         return client
 
     return register
@@ -293,6 +295,91 @@ def told_by_the_stream(api, bug):
         api.events(api.start(path=f"{RUN}/{'author' if bug else 'analyst'}"))
 
 
+def sign_in(api):
+    """Go on with a new token."""
+    reply = api.http.post(
+        LOGIN, json={"email": "user_admin@example.com", "password": api.mock.credential("any-password")}
+    )
+    api.http.headers["Authorization"] = f"Bearer {reply.json()['token']}"
+
+
+def write(api, key=None, path=REMEMBER, body=None):
+    return attempt(api, "POST", path, json=body or {"text": "A note"}, headers={"Idempotency-Key": key} if key else {})
+
+
+LOST_WRITE = faults({"route": "write", "times": 1, "do": "lose_reply"})
+
+
+@client_for("unsafe-write-retry", LOST_WRITE)
+def with_no_key(api, bug):
+    for _ in range(2):
+        write(api, None if bug else "one")
+
+
+@client_for("unsafe-write-retry", faults({"route": "write", "times": 1, "do": "gateway_timeout"}))
+def with_a_new_key(api, bug):
+    write(api, "one")
+    write(api, "two" if bug else "one")
+
+
+@client_for("unsafe-write-retry", {"writes": [{"operation": "remember", "takes": "1h", "times": 1}]}, "manual")
+def after_giving_up_on_a_slow_write(api, bug):
+    hang_up(api, "POST", REMEMBER, json={"text": "A note"}, headers={"Idempotency-Key": "one"})
+    assert write(api, "two" if bug else "one").status_code == (200 if bug else 409)
+
+
+@client_for("unsafe-write-retry")
+def unless_the_first_was_refused(api, bug):
+    for status in (504,) if bug else (429, 500, 502, 503):
+        api.mock.add_fault(route="write", times=1, status=status)
+        write(api)
+    write(api)
+
+
+@client_for("unsafe-write-retry", LOST_WRITE)
+def unless_an_external_id_guards_it(api, bug):
+    agent = {"agent_type": "vendor", "name": "Example Supplies", "external_id": None if bug else "v1"}
+    for _ in range(2):
+        write(api, None, f"/extensions/roboledger/{LEDGER}/operations/create-agent", agent)
+
+
+@client_for("unsafe-write-retry", LOST_WRITE)
+def with_a_new_token(api, bug):
+    for _ in range(2):
+        sign_in(api)
+        write(api, None if bug else "one")
+
+
+@client_for("duplicate-run", "lost-reply")
+def after_signing_in_again(api, bug):
+    for message in ("Hello", "Hello" if bug else "Something else"):
+        sign_in(api)
+        attempt(api, "POST", f"{RUN}?mode=sync", json={"message": message})
+
+
+@client_for("hopeless-retry", faults({"route": "audit", "status": 401}))
+def with_the_same_token(api, bug):
+    sign_in(api)
+    tokens = [api.http.headers["Authorization"]] * 2
+    if not bug:
+        sign_in(api)
+    for token in (*tokens, api.http.headers["Authorization"]):
+        api.http.get(AUDIT, headers={"Authorization": token})
+
+
+@client_for("abandoned-run")
+def unless_the_write_was_a_replay(api, bug):
+    api.poll(write(api, "one", AUTO_MAP, {"mapping_id": "map_1"}).json()["operationId"])
+    write(api, "two" if bug else "one", AUTO_MAP, {"mapping_id": "map_1"})
+
+
+@client_for("missing-credential")
+def of_a_refresh(api, bug):
+    del api.http.headers["X-API-Key"]
+    api.http.headers["X-Mock-Sandbox"] = api.mock.name
+    api.http.post("/v1/auth/refresh") if bug else api.http.get("/v1/auth/me")
+
+
 @client_for("leaked-stream")
 def an_event_source_that_reconnects(api, bug):
     run = api.start()
@@ -363,9 +450,9 @@ def check(har, dialect=None):
 
 
 @pytest.mark.parametrize("bug", [True, False], ids=["bug", "twin"])
-@pytest.mark.parametrize(("rule", "scenario", "client"), CLIENTS)
-def test_rule(open_api, rule, scenario, client, bug):
-    api = open_api(scenario)
+@pytest.mark.parametrize(("rule", "scenario", "speed", "client"), CLIENTS)
+def test_rule(open_api, rule, scenario, speed, client, bug):
+    api = open_api(scenario, speed=speed)
     client(api, bug)
     expected = [rule] * bug
     assert api.rules_broken() == ([] if rule in opt_in_rules() else expected)
@@ -430,7 +517,7 @@ def test_the_sdks_backoff_is_no_storm(open_api):
 
 def test_every_rule_has_a_client():
     with_own_tests = {"retry-storm", "response-schema", "event-schema", "unknown-sandbox", "unused-rule"}
-    assert {param.values[0] for param in CLIENTS} | with_own_tests | {"unsafe-write-retry"} == set(rules())
+    assert {param.values[0] for param in CLIENTS} | with_own_tests == set(rules())
 
 
 def test_the_tables_of_rules_are_the_declarations():

@@ -32,7 +32,7 @@ class Exchange:
         *("body", "chunks", "ended", "fault", "headers", "is_open", "is_stub", "method", "miss", "note", "number"),
         *("operation", "origin", "path", "path_parameters", "query", "reply_headers", "rule", "run_id", "sandbox"),
         *("started", "status", "target", "credential", "is_valid", "root_path", "unknown_sandbox", "fault_lasts"),
-        *("closed", "run_wrote"),
+        *("closed", "run_wrote", "session_user"),
     )
 
     def __init__(self, method: str, target: str, headers: dict[str, str], started: float, origin: str = "") -> None:
@@ -44,6 +44,7 @@ class Exchange:
         self.path, self.query, methods, self.path_parameters = _parse_target(target)
         self.operation = methods.get(method)
         self.credential = self._find_credential()
+        self.session_user: str | None = None  # from an export, whose masked token no longer names its user
         self.is_valid = False  # True once the server has validated it and found nothing
         self.body: bytes | None = None  # None: not captured
         self.status = 0  # 0: no reply

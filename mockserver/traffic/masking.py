@@ -12,6 +12,7 @@ import orjson
 
 from mockserver.contract.document import components, paths
 from mockserver.contract.exchange import Exchange
+from mockserver.contract.json_text import json_object
 from mockserver.contract.reply import header_value
 from mockserver.scenario.catalogue import built_in_scenarios
 from mockserver.text import nearest, show
@@ -23,14 +24,16 @@ _USER_IN_URL = re.compile(r"(?<=://)[^/?#@\s]{1,1000}(?=@)")
 _SCHEME = re.compile(r"(bearer|basic|apikey|token) +", re.IGNORECASE)
 # The service's keys, and JSON web tokens, wherever they turn up.
 _SECRET_SHAPES = re.compile(r"rfsc?[0-9a-f]{64}|(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+")
-# A field with a secret's name: in JSON, in a Python dict sent by mistake, or in a form.
+# A field with a secret's name: in JSON, in a Python dict sent by mistake, in a form, as a number, in JSON that was
+# encoded twice, or in a multipart form.
 _SECRET_FIELD = re.compile(
     rf"""(?:{_SECRET_WORDS})(?:"\s*+:\s*+"((?:[^"\\]++|\\.)++)|'\s*+:\s*+'([^'"\\]++))"""
-    rf"""|(?<![^?&])\w{{0,30}}(?:{_SECRET_WORDS})=([^&\s"\\]++)|password"\s*+:\s*+([0-9]++)(?=\s*+[,}}])""",
+    rf"""|(?<![^?&])\w{{0,30}}(?:{_SECRET_WORDS})=([^&\s"\\]++)|password"\s*+:\s*+([0-9]++)(?=\s*+[,}}])"""
+    rf"""|(?:{_SECRET_WORDS})(?:\\"\s*+:\s*+\\"((?:[^"\\]++|\\\\(?:\\.|[^"\\])|\\[^"\\])++)|"\r\n\r\n([^\r\n]++))""",
     re.IGNORECASE | re.DOTALL,
 )
-_FIELD_HINTS = ('token"', "token'", "token=", "key", "secret", "passw", "authorization", "jwt")
-_SHORTEST_SECRET = 8
+_FIELD_HINTS = ('token"', "token'", "token\\", "token=", "key", "secret", "passw", "authorization", "jwt")
+_SHORTEST_SECRET, _LONGEST_LOGIN = 8, 64 * 1024
 # Masks tell callers apart within one export, and being keyed afresh they say nothing of the secret.
 _MASK_KEY = os.urandom(16)
 
@@ -49,6 +52,10 @@ def secrets_of(exchange: Exchange) -> set[str]:
     """The texts to keep out of whatever is shown of an exchange: its credentials, in each spelling."""
     sent = [_SCHEME.sub("", exchange.headers.get(name, ""), 1) for name in ("authorization", "x-api-key")]
     sent += [value for name, value in exchange.query.pairs if is_secret_name(name)]
+    if exchange.body and b'"password"' in exchange.body[:_LONGEST_LOGIN]:
+        # A refusal may quote it, or what follows its ~.
+        password = json_object(exchange.body[:_LONGEST_LOGIN]).get("password")
+        sent += [password] if isinstance(password, str) else []
     return secrets_in(sent, exchange.sandbox)
 
 

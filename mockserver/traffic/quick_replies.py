@@ -10,6 +10,7 @@ import orjson
 from jsonschema_rs import Draft202012Validator
 
 from mockserver.contract.document import document
+from mockserver.contract.exchange import Exchange
 from mockserver.contract.operations import Operation
 from mockserver.traffic.evidence import NOT_JSON, Evidence
 
@@ -21,6 +22,7 @@ class _Expected(NamedTuple):
 
     bodies: dict[str, Draft202012Validator]  # by media type
     headers: list[tuple[bytes, bool, Draft202012Validator]]  # name, whether it is required, its schema
+    free_text: frozenset[str]  # the media types whose body may hold anything
 
 
 def is_plainly_valid(evidence: Evidence) -> bool:
@@ -37,7 +39,7 @@ def is_plainly_valid(evidence: Evidence) -> bool:
     media_type = (exchange.reply_header(b"content-type") or "").partition(";")[0]
     if media_type not in expected.bodies:
         return False
-    if evidence.reply_body is None:
+    if evidence.reply_body is None or is_free_text(evidence.dialect, evidence.operation, exchange):
         return True
     try:
         if media_type == _EVENTS:
@@ -46,6 +48,13 @@ def is_plainly_valid(evidence: Evidence) -> bool:
         return media_type == _JSON and reply is not NOT_JSON and expected.bodies[_JSON].is_valid(reply)
     except ValueError:  # not JSON, or nested too deep for the validator
         return False
+
+
+def is_free_text(dialect: str | None, operation: Operation, exchange: Exchange) -> bool:
+    """Whether the contract gives this reply's body no shape, as with a query's streamed rows."""
+    expected = _expected(dialect, operation, exchange.status)
+    media_type = (exchange.reply_header(b"content-type") or "").partition(";")[0].strip().lower()
+    return expected is not None and media_type in expected.free_text
 
 
 def _as_number(text: str) -> int | str:
@@ -64,12 +73,14 @@ def _expected(dialect: str | None, operation: Operation, status: int) -> _Expect
         return None
     response = _resolved(contract, response)
     headers = {name: _resolved(contract, header) for name, header in response.get("headers", {}).items()}
+    schemas = {kind: body.get("schema", {}) for kind, body in response.get("content", {}).items()}
     return _Expected(
-        {kind: _validator(contract, body.get("schema", {})) for kind, body in response.get("content", {}).items()},
+        {kind: _validator(contract, schema) for kind, schema in schemas.items()},
         [
             (name.lower().encode(), header.get("required", False), _validator(contract, header["schema"]))
             for name, header in headers.items()
         ],
+        frozenset(kind for kind, schema in schemas.items() if kind != _JSON and schema == {"type": "string"}),
     )
 
 

@@ -17,7 +17,7 @@ from mockserver.contract.operations import Operation
 from mockserver.text import shorten, show
 from mockserver.traffic.findings import Finding, json_pointer
 from mockserver.traffic.masking import scrub, secrets_of
-from mockserver.traffic.quick_replies import event_validator
+from mockserver.traffic.quick_replies import event_validator, is_free_text
 from mockserver.traffic.sse import is_event_stream, read_events
 
 _HEAD_CHECKS = [checks.status_code_conformance, checks.content_type_conformance, checks.response_headers_conformance]
@@ -45,7 +45,7 @@ def _case(dialect: str | None, operation: Operation) -> tuple[Any, requests.Prep
 
 
 def check_reply(exchange: Exchange, operation: Operation, dialect: str | None) -> list[Finding]:
-    body = exchange.reply_body
+    body = None if is_free_text(dialect, operation, exchange) else exchange.reply_body
     headers = {name.decode("latin-1"): [value.decode("latin-1")] for name, value in exchange.reply_headers}
     is_stream = exchange.status == 200 and is_event_stream(exchange.reply_header(b"content-type"))
     if is_stream and body:

@@ -13,13 +13,14 @@ from mockserver.faults.kind import EndingKind, FrameKind
 from mockserver.faults.kinds import KINDS
 from mockserver.simulation.states import FINAL, State
 from mockserver.text import shorten
+from mockserver.traffic.callers import session_user
 from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.masking import masked_url, secrets_in
 
 FOREVER = float("inf")
 GONE = "gone"  # the state of a run whose routes answer 404
 STREAM, STATUS, CANCEL = "streamOperationEvents", "getOperationStatus", "cancelOperation"
-RUN_RECORD, RUN_RECORDS = "getOperatorRun", "listOperatorRuns"
+RUN_RECORD, RUN_RECORDS, AUTO_MAP = "getOperatorRun", "listOperatorRuns", "autoMapElements"
 # Stands for the fault of a recorded request that never left the client's machine.
 UNSENT = AppliedFault("unsent", carries_out=False, alters_reply=True)
 
@@ -35,6 +36,11 @@ _STATE_AFTER = {
     "operation_cancelled": "cancelled",
 }
 _NAMED_WRITE = re.compile(r".*/\{graph_id\}/operations/[^/]+")
+# Operations that the service offers on the same routes, and that change nothing.
+_NAMED_READ = re.compile(
+    r"(get|list|read|search|describe|preview)-.+|recall|disclosures|information-block|build-fact-grid"
+    r"|live-financial-statement|financial-statement-analysis"
+)
 _NEXT_CURSOR = re.compile(rb'"next_cursor":(?:null|"([^"\\]*)")\}')
 
 
@@ -52,6 +58,7 @@ class RequestSummary:
     started: float
     ended: float  # when the last of the reply was sent; FOREVER while it is open
     run_id: str | None  # the run that it names, or whose id its reply gave the client
+    caller: int = 0  # the same for one key, or for all of one user's login tokens
     request: int = 0  # the same for requests in which one caller asks the same, on whichever page
     closed: float = FOREVER  # when the server saw it end; a silent stream closes long after its last write
     fault: AppliedFault | None = None
@@ -68,7 +75,7 @@ class RequestSummary:
     ends_run: bool = False  # the client learnt that the run is over, or may have
     reads_final_status: bool = False
     finished_runs: tuple[str, ...] = ()  # those on a page of the run history
-    is_replay: bool = False  # a stream of a run that had ended before it was opened
+    is_replay: bool = False  # a stream of a run that had already ended, or a write's earlier reply given again
 
     @property
     def route(self) -> str:
@@ -101,7 +108,18 @@ class RequestSummary:
     @property
     def queues_run(self) -> bool:
         """Whether its reply handed the client an unfinished run to follow."""
-        return self.status == 202 and self.run_id is not None and (self.starts_run or is_named_write(self.operation))
+        return self.status == 202 and self.run_id is not None and (self.starts_run or self.operation.id == AUTO_MAP)
+
+    @property
+    def is_write(self) -> bool:
+        """Whether it is an ordinary write, which takes an Idempotency-Key."""
+        return is_named_write(self.operation) and not _NAMED_READ.fullmatch(_last_segment(self.target))
+
+    @property
+    def may_not_have_landed(self) -> bool:
+        """For a request whose reply was lost: whether a client that looks may find that it had no effect."""
+        # Only the mock, which names a sandbox, knows that a request was carried out.
+        return not self.fault.carries_out if self.fault else not self.sandbox
 
     def as_if_it_ended_well(self) -> "RequestSummary":
         """For an open request whose end will never be seen, so that the client has the benefit of the doubt."""
@@ -114,9 +132,14 @@ def is_named_write(operation: Operation) -> bool:
     return operation.method == "POST" and _NAMED_WRITE.fullmatch(operation.template) is not None
 
 
+def _last_segment(target: str) -> str:
+    return target.partition("?")[0].rpartition("/")[2]
+
+
 def summary_of(evidence: Evidence) -> RequestSummary:
     exchange, operation = evidence.exchange, evidence.operation
     status, fault = exchange.status, exchange.fault
+    caller = hash((exchange.sandbox, session_user(exchange) or exchange.credential))
     summary = RequestSummary(
         operation,
         exchange.number,
@@ -128,7 +151,8 @@ def summary_of(evidence: Evidence) -> RequestSummary:
         exchange.started,
         FOREVER if exchange.is_open else exchange.ended,
         exchange.path_parameters.get("operation_id"),
-        hash((exchange.sandbox, exchange.credential, exchange.method, exchange.path, _what_is_asked(evidence))),
+        caller,
+        hash((caller, exchange.method, exchange.path, _what_is_asked(evidence))),
         FOREVER if exchange.is_open else max(exchange.closed, exchange.ended),
         fault,
         exchange.fault_lasts,
@@ -157,8 +181,9 @@ def summary_of(evidence: Evidence) -> RequestSummary:
         external_id = _text(evidence.body.get("external_id")) if isinstance(evidence.body, dict) else None
         key = external_id or exchange.headers.get("idempotency-key")
         summary.idempotency_key = hash(key) if key else None
-        if status == 202:
+        if status == 202 and operation.id == AUTO_MAP:
             summary.run_id, summary.run_state = _text(evidence.reply_fields.get("operationId")), "pending"
+            summary.is_replay = evidence.reply_fields.get("idempotentReplay") is True
     summary.ends_run |= summary.run_state in _ENDS
     return summary
 
@@ -191,7 +216,10 @@ def _is_unreadable(evidence: Evidence) -> bool:
         return is_cut or any(event.name == "error" for event in evidence.events[-1:])
     if evidence.reply_body is None or exchange.status == 204 or exchange.is_open or _is_whole(evidence):
         return False
-    return not evidence.reply_fields
+    # A query's rows may come as lines or as events.
+    return not (
+        evidence.reply_fields or evidence.is_stream or "ndjson" in (exchange.reply_header(b"content-type") or "")
+    )
 
 
 def _is_whole(evidence: Evidence) -> bool:

@@ -1,6 +1,7 @@
 """Judges one exchange. The journal, HAR files and the proxy all come through here."""
 
 import re
+from copy import copy
 from functools import cache
 from typing import NamedTuple
 
@@ -53,6 +54,10 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
         return SKIPPED
     if exchange.is_stub:
         return Verdict(skipped_as=(STUBBED, _route_of(exchange)))
+    if operation and operation.is_open_ended and exchange.status == 404 and exchange.reply_header(b"x-mock-error"):
+        # A mock said that its scenario doesn't declare this write.
+        exchange = copy(exchange)
+        operation = exchange.operation = None
     if operation is None or exchange.unknown_sandbox is not None:
         return _judge_stray(exchange)
     if exchange.status in _INTERCEPTIONS and not exchange.fault:

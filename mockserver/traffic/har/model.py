@@ -75,6 +75,7 @@ class Entry(Struct, gc=False):
     fault_lasts: bool = field(name="_fault_lasts", default=False)
     run_id: str | None = field(name="_run_id", default=None)
     run_wrote: bool = field(name="_run_wrote", default=False)
+    session_user: str | None = field(name="_session_user", default=None)  # masked
     fault: str | None = field(name="_fault", default=None)  # its label
     unknown_sandbox: str | None = field(name="_unknown_sandbox", default=None)  # why the request was refused
     miss: str | None = field(name="_miss", default=None)  # the scripted run that came nearest

@@ -4,11 +4,13 @@ import re
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
+from uuid import uuid4
 
 import msgspec
 
 from mockserver.contract.document import resolve
 from mockserver.contract.exchange import AppliedFault, Exchange
+from mockserver.contract.json_text import compact_json, json_object
 from mockserver.contract.operations import operations
 from mockserver.contract.reply import RawHeaders
 from mockserver.faults.labels import applied_fault
@@ -20,7 +22,9 @@ from mockserver.traffic.summaries import UNSENT
 
 _URL = re.compile(r"(?:([^:/?#]+://)(?:[^/?#]*@)?([^/?#]*))?([^#]*)")
 # What sanitisers write in a credential's place.
-_PLACEHOLDER = re.compile(r"(?i)[\W_]*+(filtered|redacted|removed|masked|hidden|sanitized|scrubbed).*|[*x•]+")
+_PLACEHOLDER = re.compile(
+    r"(?i)(\[\w+ |[\W_]*+)(filtered|redacted|removed|masked|hidden|saniti[sz]ed|scrubbed|obfuscated).*|[*x•]+"
+)
 # The errors of browsers and proxies that mean that no connection was made.
 _NEVER_SENT = re.compile(
     r"(?i)refused|not.resolved|unknown.host|unreachable|internet.disconnected|blocked|cert|connect call"
@@ -94,6 +98,7 @@ def _read_own_entry(exchange: Exchange, entry: Entry, response: Response) -> Non
     exchange.sandbox, exchange.is_stub, exchange.is_open = entry.sandbox, entry.is_stub, entry.is_open
     exchange.rule, exchange.run_id, exchange.run_wrote = entry.rule, entry.run_id, entry.run_wrote
     exchange.fault_lasts, exchange.closed = entry.fault_lasts, exchange.started + entry.closed / 1000
+    exchange.session_user = entry.session_user
     if entry.unknown_sandbox is not None:
         exchange.unknown_sandbox, exchange.note = "", entry.unknown_sandbox
     if entry.miss:
@@ -115,6 +120,8 @@ def _read_request(exchange: Exchange, request: Request, side_files: SideFiles) -
     posted, headers = request.body or request.binary_body or _NO_BODY, exchange.headers
     if mime_type := posted.mime_type or ("" if headers else "application/json"):
         headers.setdefault("content-type", mime_type)
+    if not request.headers:
+        headers["idempotency-key"] = "not recorded"  # so every retry has the benefit of the doubt
     (body, is_exact), length = stored_body(posted, side_files), headers.get("content-length")
     if not body and posted.params:
         # Charles keeps only the fields of a form. That it was a form is the mistake, whatever they were.
@@ -128,6 +135,18 @@ def _read_request(exchange: Exchange, request: Request, side_files: SideFiles) -
     else:
         # The service accepted it or the recorder changed it, so if it is broken the recorder broke it.
         exchange.body = well_formed(body, may_be_compressed=False)
+    if exchange.operation.id == "loginUser":
+        _stand_in_for_sanitised_login(exchange)
+
+
+def _stand_in_for_sanitised_login(exchange: Exchange) -> None:
+    """Give each sanitised field a valid value of its own: it says nothing of what was sent, or sent again."""
+    fields = json_object(exchange.body)
+    sanitised = [name for name in ("email", "password") if _PLACEHOLDER.fullmatch(str(fields.get(name)))]
+    if sanitised and exchange.status == 422:
+        exchange.body = None  # the mistake may have been in what is gone
+    elif sanitised:
+        exchange.body = compact_json(fields | dict.fromkeys(sanitised, f"{uuid4()}@example.com"))
 
 
 def _read_reply(exchange: Exchange, entry: Entry, response: Response, side_files: SideFiles) -> None:

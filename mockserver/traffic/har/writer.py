@@ -9,8 +9,9 @@ from urllib.parse import parse_qsl, quote
 from mockserver import __version__
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.moments import SECOND, format_moment
+from mockserver.traffic.callers import session_user
 from mockserver.traffic.journal import Snapshot
-from mockserver.traffic.masking import masked_header, masked_url, scrub, secrets_of
+from mockserver.traffic.masking import mask, masked_header, masked_url, scrub, secrets_of
 from mockserver.traffic.report import Report, merged
 from mockserver.traffic.sse import is_event_stream
 from mockserver.traffic.verdicts import judge
@@ -82,6 +83,7 @@ def _marks(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
         "_fault_lasts": exchange.fault_lasts,
         "_run_id": exchange.run_id,
         "_run_wrote": exchange.run_wrote,
+        "_session_user": (user := session_user(exchange)) and mask(user),
         "_fault": exchange.fault and exchange.fault.label,
         "_unknown_sandbox": exchange.unknown_sandbox is not None and scrub(exchange.note or "Unknown.", secrets),
         "_miss": exchange.miss and exchange.miss["rule"],

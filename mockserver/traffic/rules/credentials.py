@@ -11,7 +11,8 @@ _TOKEN_WANTED = ("Not authenticated", "An interactive session is required for th
 
 
 def _is_refused(evidence: Evidence) -> bool:
-    return evidence.exchange.status == 401 and not evidence.exchange.is_altered
+    # The 401 of a sign-in is about the password.
+    return evidence.exchange.status == 401 and not evidence.exchange.is_altered and not evidence.operation.is_public
 
 
 class MissingCredential(RequestRule):
@@ -29,6 +30,8 @@ class MissingCredential(RequestRule):
         if credential is None and detail == "Authentication required":
             yield self.finding(location="header")
         # With no credential at all, asking /v1/auth/me is how an app learns that nobody is signed in.
+        elif credential is None and detail == "Not authenticated" and evidence.operation.id != "getCurrentAuthUser":
+            yield self.finding(remedy="Send the session's token as Authorization: Bearer TOKEN.", location="header")
         elif credential is not None and credential.is_key and detail in _TOKEN_WANTED:
             remedy = "Sign in, and send Authorization: Bearer TOKEN."
             yield self.finding("This route takes a login token, not an API key", remedy, location="header", kind="key")

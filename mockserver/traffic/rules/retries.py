@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 
 from mockserver.traffic.rule import ROUNDING_SECONDS, Blame, Memory, SequenceRule
-from mockserver.traffic.summaries import FOREVER, RUN_RECORD, STATUS, STREAM, RequestSummary, is_named_write
+from mockserver.traffic.summaries import FOREVER, RUN_RECORD, STATUS, STREAM, RequestSummary
 
 _Attempt = tuple[int, str | None]
 # The same request after a longer time than this is taken for a new wish, and not for a retry.
@@ -59,6 +59,8 @@ class HopelessRetry(SequenceRule):
         return blame
 
     def _is_retry(self, refusal: RequestSummary, request: RequestSummary) -> bool:
+        if request.credential != refusal.credential:
+            return False
         # A client that got on with its work has let a read go, and one that changed something may expect a new answer.
         moved_on = self._last_success if request.method == "GET" else self._last_change
         return moved_on < refusal.started and -ROUNDING_SECONDS <= request.started - refusal.ended <= _RETRY_SECONDS
@@ -80,11 +82,11 @@ class UnsafeWriteRetry(SequenceRule):
 
     def __init__(self) -> None:
         self._lost: Memory[int, RequestSummary] = Memory()
-        # Those that a fault kept from landing, which a client can see in the audit log.
+        # Those that may not have landed, which a client can see in the audit log.
         self._never_landed: Memory[int, None] = Memory()
 
     def take(self, request: RequestSummary) -> Blame | None:
-        if not is_named_write(request.operation):
+        if not request.is_write:
             if self._never_landed and request.operation.id == "listGraphMutations" and request.is_success:
                 while self._never_landed:
                     self._lost.pop(self._never_landed.popitem()[0], None)
@@ -95,9 +97,12 @@ class UnsafeWriteRetry(SequenceRule):
         self._never_landed.pop(request.request, None)
         if request.reply_lost:
             self._lost.put(request.request, request)
-            if request.fault and not request.fault.carries_out:
+            if request.may_not_have_landed:
                 self._never_landed.put(request.request, None)
-        if lost is None or (lost.idempotency_key is not None and lost.idempotency_key == request.idempotency_key):
+        # One that began before the other had ended is a second write, and no retry.
+        if lost is None or request.started + ROUNDING_SECONDS < lost.ended:
+            return None
+        if lost.idempotency_key is not None and lost.idempotency_key == request.idempotency_key:
             return None
         return self.finding(location="header", pointer="/idempotency-key"), request
 

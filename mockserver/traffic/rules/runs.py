@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mockserver.simulation.operators import find_operator
 from mockserver.traffic.rule import ROUNDING_SECONDS, Blame, Memory, SequenceRule
-from mockserver.traffic.summaries import CANCEL, FOREVER, STATUS, STREAM, RequestSummary
+from mockserver.traffic.summaries import AUTO_MAP, CANCEL, FOREVER, STATUS, STREAM, RequestSummary
 
 # The routes on which a client can see whether a run took place.
 _LOOKUPS = ("listOperatorRuns", "listOperatorThreads", "listCreditTransactions", "listGraphMutations")
@@ -25,7 +25,7 @@ class DuplicateRun(SequenceRule):
         # By request: the id of the run that the client has yet to see end, or else when it may ask again.
         self._latest: Memory[int, str | float] = Memory()
         self._request_of: Memory[str, int] = Memory()
-        # Lost requests that a fault kept from starting anything, which a client can find out.
+        # Lost requests that may have started nothing, which a client can find out.
         self._never_started: Memory[int, None] = Memory()
 
     def take(self, request: RequestSummary) -> Blame | None:
@@ -51,7 +51,7 @@ class DuplicateRun(SequenceRule):
             self._request_of.put(request.run_id, request.request)
         else:
             self._latest.put(request.request, FOREVER if request.reply_lost else request.ended)
-            if request.reply_lost and request.fault and not request.fault.carries_out:
+            if request.reply_lost and request.may_not_have_landed:
                 self._never_started.put(request.request, None)
         return isinstance(earlier, str) or request.started + ROUNDING_SECONDS < earlier
 
@@ -75,6 +75,7 @@ class AbandonedRun(SequenceRule):
 
     def __init__(self) -> None:
         self._open: Memory[str, _OpenRun] = Memory()
+        self._mapping_runs: Memory[str, None] = Memory()  # those that a write has started
         self._latest: RequestSummary | None = None
 
     def take(self, request: RequestSummary) -> Blame | None:
@@ -83,6 +84,10 @@ class AbandonedRun(SequenceRule):
             self._open.pop(finished, None)
         if run_id is None:
             return None
+        if request.operation.id == AUTO_MAP:
+            if request.is_replay and run_id in self._mapping_runs:
+                return None
+            self._mapping_runs.put(run_id, None)
         run = self._open.get(run_id)
         if run is None:
             oldest = self._open.put(run_id, _OpenRun(request)) if request.queues_run else None
@@ -101,7 +106,7 @@ class AbandonedRun(SequenceRule):
     def finish(self) -> Iterator[Blame]:
         latest = self._latest
         for run in self._open.values():
-            is_locked_out = latest is not None and latest.status == 401 and latest.credential == run.start.credential
+            is_locked_out = latest is not None and latest.status == 401 and latest.caller == run.start.caller
             if not run.is_excused and not is_locked_out:
                 yield self.finding(), run.start
 
