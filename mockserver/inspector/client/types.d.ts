@@ -23,6 +23,7 @@ export interface Turn {
   question: string;
   answer: string | null;
   status: string;
+  is_partial: boolean;
 }
 
 export interface Run {
@@ -32,9 +33,10 @@ export interface Run {
   user_id: string;
   thread_id: string | null;
   thread: Turn[];
+  thread_length: number;
 }
 
-export interface RunRecord extends Turn {
+export interface RunRecord extends Omit<Turn, "is_partial"> {
   graph_id: string;
   user_id: string;
   operator_type: string;

@@ -4,10 +4,11 @@
 /** @import { Run, Turn } from "../client/types.js" */
 import { ask } from "../client/actions.js";
 import { h } from "../core/dom.js";
+import { plural } from "../core/format.js";
 import { linkTo } from "../core/route.js";
 import { draftField } from "./draft-field.js";
 import { markdown } from "./markdown.js";
-import { code, field, onSubmit } from "./parts.js";
+import { badge, code, field, onSubmit } from "./parts.js";
 
 /**
  * @param {Run} run
@@ -24,6 +25,8 @@ export function thread(run, session, userId) {
         "div.stack.tight",
         null,
         h("h3", null, "Thread ", code(run.thread_id)),
+        run.thread_length > run.thread.length &&
+          h("p.muted.small", null, `The nearest ${run.thread.length} of its ${plural(run.thread_length, "run")}.`),
         h(
           "ol.turns",
           { "aria-label": "Thread" },
@@ -38,13 +41,14 @@ export function thread(run, session, userId) {
  * @param {Turn} turn
  * @param {Run} run
  */
-function turn({ operation_id: id, question, answer, status }, run) {
+function turn({ operation_id: id, question, answer, status, is_partial }, run) {
   const isShown = id === run.operation_id;
   const href = linkTo("runs", { run: id, graph: run.graph_id });
   return h(
     "li",
     { key: id },
     h("a.clipped", { href, "aria-current": isShown }, question),
+    !isShown && is_partial && h("div", null, badge("warning", "Partial")),
     !isShown && answer ? markdown(answer) : h("p.muted.small", null, isShown ? "This run" : `No answer: ${status}`),
   );
 }
