@@ -58,7 +58,7 @@ def test_every_route_takes_faults_and_is_checked(open_api, operation):
     api.mock.reset()
     if operation.body:
         assert call(api, operation, json=[]).status_code == 422
-        assert "invalid-request" in api.rules_broken()
+        assert "request-schema" in api.rules_broken()
     assert exported_rules(api) == api.rules_broken()
 
 
