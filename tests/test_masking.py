@@ -58,12 +58,31 @@ def test_a_credential_is_masked_whatever_it_holds(secret, place):
         '{"password": "hunter2',
         "{'password': 'hunter2'}",
         "email=a&password=hunter2",
+        '{"privateKey": "hunter2", "recovery_code": "hunter2", "passphrase": "token=hunter2"}',
         json.dumps(json.dumps({"password": 'hu\\n"ter2', "next": 1})),
         '--b\r\nContent-Disposition: form-data; name="password"\r\n\r\nhunter2\r\n--b--',
     ],
 )
 def test_a_field_with_a_secrets_name_is_masked(text):
     assert "ter2" not in scrub(text, ())
+
+
+@pytest.mark.parametrize(
+    ("target", "is_secret"),
+    [
+        *((f"/v1/files?a=1&{name}=4711", True) for name in ("signature", "X-Amz-Signature", "sig", "otp", "key")),
+        ("/v1/auth/callback?code=4711", True),
+        ("/v1/accounts?code=4711", False),
+        ("/v1/accounts?page_token=4711", False),
+    ],
+)
+def test_the_log_masks_a_parameter_by_its_name(target, is_secret):
+    assert ("=4711" not in log_line(Exchange("GET", target, {}, 0))) == is_secret
+
+
+def test_only_a_secret_number_is_masked():
+    masked = json.loads(scrub('{"pin": 4711, "tokens": 4711}', ()))
+    assert (masked["pin"][:3], masked["tokens"]) == ("***", 4711)
 
 
 json_values = st.recursive(
@@ -86,6 +105,7 @@ def test_masked_json_is_json_still(value):
 
 def test_what_is_no_secret_stays():
     text = '{"api_key_prefix": "rfs_mock", "tokens_used": {"input": 5}, "idempotency_key": "abc", "token": null}'
+    text += '{"key": "region", "token_type": "bearer", "message": "Is token=abc in the log?"}'
     assert scrub(text, ()) == text
 
 

@@ -14,25 +14,33 @@ from mockserver.contract.document import components, paths
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import json_object
 from mockserver.contract.reply import header_value
+from mockserver.contract.secret_names import is_secret_name
 from mockserver.scenario.catalogue import built_in_scenarios
 from mockserver.text import nearest, show
 
-_SECRET_WORDS = r"token|api[-_]?key|secret|passw(?:or)?d|authorization|jwt"
-_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|cookie|^(?:key|auth|pwd)$", re.IGNORECASE)
 _PARAMETER = re.compile(r"(?<=[?&])([^=&#]{1,100})=([^&#]+)")
 _USER_IN_URL = re.compile(r"(?<=://)[^/?#@\s]{1,1000}(?=@)")
 _SCHEME = re.compile(r"(bearer|basic|apikey|token) +", re.IGNORECASE)
 # The service's keys, and JSON web tokens, wherever they turn up.
 _SECRET_SHAPES = re.compile(r"rfsc?[0-9a-f]{64}|(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+")
-# A field with a secret's name: in JSON, in a Python dict sent by mistake, in a form, as a number, in JSON that was
-# encoded twice, or in a multipart form.
-_SECRET_FIELD = re.compile(
-    rf"""(?:{_SECRET_WORDS})(?:"\s*+:\s*+"((?:[^"\\]++|\\.)++)|'\s*+:\s*+'([^'"\\]++))"""
-    rf"""|(?<![^?&])\w{{0,30}}(?:{_SECRET_WORDS})=([^&\s"\\]++)|password"\s*+:\s*+([0-9]++)(?=\s*+[,}}])"""
-    rf"""|(?:{_SECRET_WORDS})(?:\\"\s*+:\s*+\\"((?:[^"\\]++|\\\\(?:\\.|[^"\\])|\\[^"\\])++)|"\r\n\r\n([^\r\n]++))""",
-    re.IGNORECASE | re.DOTALL,
+_FIELD_NAME = re.compile(r"""(?<![\w-])[\w-]++(?=["'=\\])""")
+# What follows a field's name. The group that matches is its value.
+_FIELD_VALUE = re.compile(
+    r"""
+      "\s*+:\s*+"((?:[^"\\]++|\\.)++)                             # JSON
+    | "\s*+:\s*+(?P<number>[0-9]++)(?=\s*+[,}])
+    | \\"\s*+:\s*+\\"((?:[^"\\]++|\\\\(?:\\.|[^"\\])|\\[^"\\])++) # JSON that was encoded twice
+    | '\s*+:\s*+'([^'"\\]++)                                      # a Python dict, sent by mistake
+    | =(?P<form>[^&\s"\\]++)
+    | "\r\n\r\n([^\r\n]++)                                        # a multipart form
+    """,
+    re.VERBOSE | re.DOTALL,
 )
-_FIELD_HINTS = ('token"', "token'", "token\\", "token=", "key", "secret", "passw", "authorization", "jwt")
+# In a body these name ordinary data more often than a credential.
+_COMMON_WORDS = ("key", "auth", "pass")
+_NUMERIC_SECRET = re.compile(r"pass|pin|otp|code", re.IGNORECASE)
+_SIGN_IN_PATH = re.compile(r"auth|login|sso|callback", re.IGNORECASE)
+_MASK = re.compile(r"(rfs)?\*\*\*[0-9a-f]{8}")
 _SHORTEST_SECRET, _LONGEST_LOGIN = 8, 64 * 1024
 # Masks tell callers apart within one export, and being keyed afresh they say nothing of the secret.
 _MASK_KEY = os.urandom(16)
@@ -42,10 +50,6 @@ def mask(secret: str) -> str:
     """What stands in for a secret. It keeps the `rfs` prefix, which rules look for."""
     tag = hashlib.blake2b(secret.encode(errors="replace"), key=_MASK_KEY, digest_size=4).hexdigest()
     return f"{'rfs' if secret.startswith('rfs') else ''}***{tag}"
-
-
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
 
 
 def secrets_of(exchange: Exchange) -> set[str]:
@@ -109,20 +113,33 @@ def scrub(text: str, secrets: Collection[str]) -> str:
             text = text.replace(secret, f"named {mask(secret)}" if secret.startswith("named ") else mask(secret))
     if "rfs" in text or "eyJ" in text:
         text = _SECRET_SHAPES.sub(lambda match: mask(match[0]), text)
-    lowered = text.lower()
-    return _SECRET_FIELD.sub(_hide_field, text) if any(hint in lowered for hint in _FIELD_HINTS) else text
+    names = {name for name in set(_FIELD_NAME.findall(text)) if is_secret_name(name) and name not in _COMMON_WORDS}
+    return "".join(_with_fields_masked(text, names)) if names else text
 
 
-def _hide_field(match: re.Match[str]) -> str:
-    group = match.lastindex or 0
-    value, is_number = match[group], group == 4
-    hidden = value if re.fullmatch(r"(rfs)?\*\*\*[0-9a-f]{8}", value) else mask(value)
-    return match[0][: match.start(group) - match.start()] + (f'"{hidden}"' if is_number else hidden)
+def _with_fields_masked(text: str, names: Collection[str]) -> Iterator[str]:
+    """The text in pieces, with a mask for the value of each field that has one of these names."""
+    done = 0
+    for name in _FIELD_NAME.finditer(text):
+        field = _FIELD_VALUE.match(text, name.end()) if name[0] in names and name.start() >= done else None
+        if field is None or (field["form"] and text[name.start() - 1 : name.start()] not in ("", "?", "&")):
+            continue
+        # A number is more often a count, as of tokens.
+        if field["number"] and not _NUMERIC_SECRET.search(name[0]):
+            continue
+        start, end = field.span(field.lastindex or 0)
+        value = text[start:end]
+        hidden = value if _MASK.fullmatch(value) else mask(value)
+        yield from (text[done:start], f'"{hidden}"' if field["number"] else hidden)
+        done = end
+    yield text[done:]
 
 
 def masked_url(url: str, secrets: Collection[str]) -> str:
     def hide(match: re.Match[str]) -> str:
-        return f"{match[1]}={mask(unquote_plus(match[2]))}" if is_secret_name(unquote_plus(match[1])) else match[0]
+        name = unquote_plus(match[1])
+        is_secret = is_secret_name(name) or (name == "code" and _SIGN_IN_PATH.search(url.partition("?")[0]))
+        return f"{match[1]}={mask(unquote_plus(match[2]))}" if is_secret else match[0]
 
     return scrub(_USER_IN_URL.sub(lambda match: mask(match[0]), _PARAMETER.sub(hide, url)), secrets)
 

@@ -7,13 +7,14 @@ from typing import Any
 from mockserver import limits
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.operations import RUN_OPERATIONS
+from mockserver.contract.secret_names import is_secret_name
 from mockserver.contract.shapes import described_objects
 from mockserver.simulation.admission import asked_mode
 from mockserver.simulation.operators import MODES, OPERATORS, find_operator
 from mockserver.text import did_you_mean, shorten, show
 from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.findings import Finding, json_pointer
-from mockserver.traffic.masking import is_secret_name, mask, scrub, secrets_of
+from mockserver.traffic.masking import mask, scrub, secrets_of
 from mockserver.traffic.rule import RequestRule
 
 _MOST_UNKNOWN = 20
