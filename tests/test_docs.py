@@ -36,6 +36,7 @@ def run_example(command, code, folder):
         (folder / "test_example.py").write_text(code.replace("http://localhost:8000", mock.url))
         done = subprocess.run([*command, "test_example.py"], cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done
 
 
 @pytest.mark.parametrize("code", blocks("console"))
@@ -69,6 +70,27 @@ def test_the_readmes_report_is_the_real_one(api):
     with pytest.raises(Exception, match="422"):
         api.sdk.operator.query(LEDGER, "Hello")
     assert blocks("text")[0].values[0].strip() in describe(api.mock.findings())
+
+
+def first_block(page, language):
+    return re.search(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)[1]
+
+
+def test_the_first_check_of_a_client_fails_as_shown(tmp_path, need_program):
+    need_program("curl")
+    command, report = (first_block("docs/contract-testing.md", language) for language in ("shell", "text"))
+    assert run_example(["bash"], f"! {command}", tmp_path).stderr.count(report) == 1
+
+
+def test_the_plugin_works_with_the_other_plugins_off(tmp_path):
+    page = "docs/contract-testing.md"
+    (tmp_path / "pytest.ini").write_text(f"[pytest]\n{first_block(page, 'ini')}")
+    alone = """
+def test_alone(pytestconfig):
+    loaded = {package.project_name for _, package in pytestconfig.pluginmanager.list_plugin_distinfo()}
+    assert not {"schemathesis", "hypothesis", "faker"} & set(map(str.lower, loaded))
+"""
+    run_example([sys.executable, "-m", "pytest"], first_block(page, "python") + alone, tmp_path)
 
 
 def test_the_table_of_failures_is_the_catalogue():
