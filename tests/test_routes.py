@@ -1,9 +1,9 @@
 """What holds for every route, and for any route or schema that is added later."""
 
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from mockserver.api.auth import ACCOUNT, PUBLIC
 from mockserver.api.route import disagreements, route, routes

@@ -2,9 +2,10 @@
 
 import pkgutil
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+
+from msgspec import Struct
 
 from mockserver.api import routes as route_modules
 from mockserver.api.auth import Auth
@@ -21,8 +22,7 @@ Refusals = Mapping[int, Callable[[RequestContext], Refusal]]
 OnInvalid = Callable[[RequestContext, list[Violation]], Refusal | None]
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(Struct, frozen=True):
     """Everything that the pipeline knows of one operation, besides its contract."""
 
     operation_id: str

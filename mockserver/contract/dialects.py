@@ -1,10 +1,9 @@
 """Where the published reference and the service's source disagree. docs/api.md has this table in words."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     """One way of answering where the two sources disagree, as a flag for each difference."""
 
     name: str

@@ -1,8 +1,9 @@
 """Tells a mistyped route from one that the service has and the mock doesn't emulate."""
 
 import re
-from dataclasses import dataclass
 from difflib import SequenceMatcher
+
+from msgspec import Struct
 
 from mockserver.contract.operations import Operation, emulated_at, operations
 from mockserver.text import shorten
@@ -12,8 +13,7 @@ _REAL_LOOKALIKES = re.compile(r"POST /v1/graphs|POST /(v1/graphs|extensions/[a-z
 _SIMILAR = 0.75
 
 
-@dataclass(frozen=True, slots=True)
-class NearMiss:
+class NearMiss(Struct, frozen=True):
     """The operation that a mistyped request probably meant, and how to mend the request."""
 
     operation: Operation

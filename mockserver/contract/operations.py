@@ -1,11 +1,11 @@
 """The contract's operations, and which one a request names."""
 
 import re
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 import jsonschema_rs
+from msgspec import Struct
 
 from mockserver.contract.document import components, paths, resolve
 from mockserver.contract.shapes import shape_of
@@ -30,8 +30,7 @@ class Schema:
         return jsonschema_rs.Draft202012Validator({**self.definition, **referred}, validate_formats=True)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Operation:
+class Operation(Struct, frozen=True, eq=False):
     """One method on one path of the contract."""
 
     id: str

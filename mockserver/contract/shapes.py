@@ -1,8 +1,9 @@
 """What a JSON Schema says of a value's type and fields, with references and combinations followed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from mockserver.contract.document import follow
 
@@ -13,8 +14,7 @@ _MOST_ITEMS = 1000
 _SHAPES: dict[int, "Shape"] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
+class Shape(Struct, frozen=True):
     """A schema's facts, gathered from all its branches."""
 
     schema: dict[str, Any]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 import jsonschema_rs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.moments import parse_moment
@@ -34,8 +35,7 @@ class Query(dict[str, str]):
         self.pairs = pairs
 
 
-@dataclass(slots=True)
-class Validated:
+class Validated(Struct):
     """A request's query and body as values, and what is wrong with it."""
 
     query: dict[str, Any]  # typed, with defaults; dates are moments

@@ -1,16 +1,15 @@
 """A way in which a request breaks the contract, in the service's words and with a remedy in ours."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import jsonschema_rs
+from msgspec import Struct
 
 from mockserver.contract.shapes import Location
 from mockserver.text import plural, shorten, show
 
 
-@dataclass(frozen=True, slots=True)
-class Violation:
+class Violation(Struct, frozen=True):
     """One mistake in a request: where it is, the service's type and message for it, and our remedy."""
 
     location: Location  # starts with "path", "query", "header" or "body"

@@ -3,8 +3,8 @@
 import hmac
 import ipaddress
 import re
-from dataclasses import dataclass
 
+from msgspec import Struct
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
@@ -13,8 +13,7 @@ from mockserver.sandboxes.errors import ControlError
 _LOOPBACK_HOST = re.compile(r"(([a-z0-9-]+\.)*localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Guard:
+class Guard(Struct, frozen=True):
     """The check of each request to /_mock."""
 
     token: str | None = None

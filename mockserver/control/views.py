@@ -1,7 +1,8 @@
 """Sandboxes and runs as the control API shows them."""
 
-from dataclasses import asdict
 from typing import Any
+
+from msgspec.structs import asdict
 
 from mockserver.api.events import event_data
 from mockserver.api.results import error_text, result

@@ -6,9 +6,11 @@ import re
 import tempfile
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+from msgspec.structs import replace
 
 from mockserver import real_time
 from mockserver.drills.case import Case

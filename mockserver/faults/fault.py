@@ -1,7 +1,8 @@
 """A fault, as a scenario declares it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 
 class Group(StrEnum):
@@ -52,8 +53,7 @@ OUTCOME_TITLES = {
 }
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Fault:
+class Fault(Struct, frozen=True, eq=False):
     """Which requests to hit, and what to do to them. docs/failures.md describes each key."""
 
     route: str = "any"

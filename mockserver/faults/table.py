@@ -1,14 +1,14 @@
 """Decides which requests a fault hits."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from random import Random
+
+from msgspec import Struct
 
 from mockserver.faults.fault import Fault
 
 
-@dataclass(slots=True)
-class ActiveFault:
+class ActiveFault(Struct):
     """A fault in a sandbox, with its counts."""
 
     id: str

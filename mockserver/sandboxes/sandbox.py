@@ -3,8 +3,9 @@
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from mockserver.api.connection import Connection
 from mockserver.api.service import Service
@@ -20,8 +21,7 @@ _ANY_PASSWORD = "mock-password"
 _RANKS = {"admin": 0, "member": 1, "viewer": 2}
 
 
-@dataclass(frozen=True, slots=True)
-class SandboxSpec:
+class SandboxSpec(Struct, frozen=True):
     """What a sandbox was made from, so that a reload can make it again."""
 
     scenario: ScenarioSpec
@@ -29,8 +29,7 @@ class SandboxSpec:
     reads_paths: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(Struct, frozen=True):
     """What a client needs to use a sandbox as its most privileged user."""
 
     graph_id: str | None

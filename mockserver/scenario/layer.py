@@ -1,7 +1,8 @@
 """One valid document, ready to be stacked on others."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from mockserver.faults.fault import Fault
 from mockserver.scenario.catalogue import built_in_fixtures
@@ -11,8 +12,7 @@ from mockserver.scenario.source import Source
 from mockserver.scenario.stubs import build_stub
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Layer:
+class Layer(Struct, frozen=True, eq=False):
     """A document's rules and graphs, built once however many sandboxes use them."""
 
     source: Source

@@ -4,11 +4,12 @@ import math
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import orjson
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mockserver import limits
 from mockserver.contract.json_text import parse_json
@@ -23,8 +24,7 @@ from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.text import did_you_mean, show
 
 
-@dataclass(frozen=True, slots=True)
-class ScenarioText:
+class ScenarioText(Struct, frozen=True):
     """A scenario file that was uploaded, and is on no disk here."""
 
     name: str
@@ -35,8 +35,7 @@ ScenarioSpec = str | os.PathLike[str] | Mapping[str, Any] | ScenarioText
 _Stamp = tuple[int, int, int] | None
 
 
-@dataclass(frozen=True, slots=True)
-class Loaded:
+class Loaded(Struct, frozen=True):
     """A valid scenario's name and layers, before they are merged."""
 
     name: str

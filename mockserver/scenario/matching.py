@@ -1,9 +1,10 @@
 """The tests that a rule's `when` can make of a request: on text, on JSON and on a conversation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 from unicodedata import normalize
+
+from msgspec import Struct
 
 from mockserver.scenario.patterns import Pattern, TimeBudget
 from mockserver.text import plural, show
@@ -39,8 +40,7 @@ class Test(Protocol):
     def passes(self, value: Any) -> bool: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Is:
+class Is(Struct, frozen=True):
     """The value is exactly this name or id, or is absent if that is None."""
 
     wanted: str | None
@@ -53,8 +53,7 @@ class Is:
         return value == self.wanted
 
 
-@dataclass(frozen=True, slots=True)
-class Contains:
+class Contains(Struct, frozen=True):
     """The text holds these words, in any case."""
 
     written: str
@@ -68,8 +67,7 @@ class Contains:
         return value.contains(self.folded)
 
 
-@dataclass(frozen=True, slots=True)
-class Equals:
+class Equals(Struct, frozen=True):
     """The text is exactly this."""
 
     wanted: str
@@ -82,8 +80,7 @@ class Equals:
         return value.plain == self.wanted
 
 
-@dataclass(frozen=True, slots=True)
-class Matches:
+class Matches(Struct, frozen=True):
     """A regular expression is found in the text. Raises SlowPattern if the search takes too long."""
 
     pattern: Pattern
@@ -96,8 +93,7 @@ class Matches:
         return value.matches(self.pattern)
 
 
-@dataclass(frozen=True, slots=True)
-class Includes:
+class Includes(Struct, frozen=True):
     """A JSON object has these keys and values, and perhaps more."""
 
     wanted: Mapping[str, Any]
@@ -110,8 +106,7 @@ class Includes:
         return is_subset(self.wanted, value)
 
 
-@dataclass(frozen=True, slots=True)
-class AnyTurn:
+class AnyTurn(Struct, frozen=True):
     """Some turn of the conversation passes a test of its text."""
 
     test: Test
@@ -124,8 +119,7 @@ class AnyTurn:
         return any(map(self.test.passes, value))
 
 
-@dataclass(frozen=True, slots=True)
-class TurnCount:
+class TurnCount(Struct, frozen=True):
     """The conversation has this many turns, or at least one if that is None."""
 
     wanted: int | None

@@ -1,8 +1,9 @@
 """A scenario as typed, frozen values. Times are microseconds and credits are hundredths."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from mockserver.contract.dialects import Dialect
 from mockserver.faults.fault import Fault
@@ -20,8 +21,7 @@ class Tokens(NamedTuple):
     cache_write: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     """One model call: a tool step, or with no tool the answer."""
 
     takes: int
@@ -30,8 +30,7 @@ class Call:
     tool: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Write(Call):
+class Write(Call, frozen=True):
     """A tool step that changes the graph, and so makes an audit entry."""
 
     objects: tuple[str, ...] | None = None  # None: one is made up
@@ -40,22 +39,19 @@ class Write(Call):
     entry: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(Struct, frozen=True):
     """A step at which the run waits for the client's input."""
 
     prompt: str
 
 
-@dataclass(frozen=True, slots=True)
-class Hold:
+class Hold(Struct, frozen=True):
     """A step at which the run stays running until a test releases it."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Fail:
+class Fail(Struct, frozen=True):
     """A step that ends the run with an error."""
 
     message: str | None  # None: an error whose text the service hides
@@ -63,16 +59,14 @@ class Fail:
     hidden_message: str | None = None  # the hidden text, which the run's record shows
 
 
-@dataclass(frozen=True, slots=True)
-class Cancel:
+class Cancel(Struct, frozen=True):
     """A step at which someone other than the client cancels the run."""
 
 
 Step = Call | Ask | Hold | Fail | Cancel
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(Struct, frozen=True):
     """What a run does and answers, if nothing cuts it short."""
 
     queued: int
@@ -84,8 +78,7 @@ class Script:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Rule:
+class Rule(Struct, frozen=True, eq=False):
     """What every kind of rule has: which requests it takes, and how many."""
 
     name: str
@@ -93,8 +86,7 @@ class Rule:
     times: int | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class RunRule(Rule):
+class RunRule(Rule, frozen=True, eq=False):
     """An item of `runs`: the script of the runs that it matches."""
 
     operator: str | None
@@ -112,8 +104,7 @@ class ScriptedError(NamedTuple):
     detail: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class WriteRule(Rule):
+class WriteRule(Rule, frozen=True, eq=False):
     """An item of `writes`: a write operation that the mock serves, and how it ends."""
 
     operation: str
@@ -124,8 +115,7 @@ class WriteRule(Rule):
     error: ScriptedError | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class QueryRule(Rule):
+class QueryRule(Rule, frozen=True, eq=False):
     """An item of `queries`: the rows of the Cypher queries that it matches."""
 
     rows: tuple[Mapping[str, Any], ...]
@@ -151,8 +141,7 @@ class StubReply(NamedTuple):
     times: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Stub:
+class Stub(Struct, frozen=True, eq=False):
     """An item of `stubs`: the requests that it takes, and its replies in turn."""
 
     name: str
@@ -165,8 +154,7 @@ class Stub:
     overrides: frozenset[str]  # the ids of the emulated operations that it may answer for
 
 
-@dataclass(frozen=True, slots=True)
-class TimedChange:
+class TimedChange(Struct, frozen=True):
     """An item of `timeline`: a change to the world, some time after the start."""
 
     after: int
@@ -174,8 +162,7 @@ class TimedChange:
     value: Any
 
 
-@dataclass(frozen=True, slots=True)
-class User:
+class User(Struct, frozen=True):
     """Someone who can call the API, and their credentials."""
 
     id: str
@@ -188,15 +175,13 @@ class User:
     has_passkey: bool = False
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class AuditEntries:
+class AuditEntries(Struct, frozen=True, eq=False):
     """A file's own entries. Compared by identity, so that sandboxes can share one index of them."""
 
     fields: tuple[Mapping[str, Any], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Graph:
+class Graph(Struct, frozen=True):
     """A graph as a scenario describes it."""
 
     id: str
@@ -225,8 +210,7 @@ class Graph:
         return not self.id.startswith("kg")
 
 
-@dataclass(frozen=True, slots=True)
-class Scenario:
+class Scenario(Struct, frozen=True):
     """Everything that a sandbox is made from, with all its layers merged."""
 
     name: str

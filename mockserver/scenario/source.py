@@ -1,15 +1,15 @@
 """One scenario document as plain values, and where each came from."""
 
 import logging
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from mockserver.scenario.problems import KeyPath, Problem, key_name
 
 
-@dataclass(slots=True, eq=False)
-class Source:
+class Source(Struct, eq=False):
     """A document's values, the line of each, and what was found wrong with it."""
 
     name: str

@@ -8,10 +8,10 @@ import math
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import yaml
+from msgspec import Struct, field
 
 from mockserver import limits
 from mockserver.scenario.problems import Problem, ScenarioError, key_name
@@ -46,8 +46,7 @@ _CULPRITS = {
 }
 
 
-@dataclass(slots=True)
-class _Node:
+class _Node(Struct):
     value: Any
     line: int
     size: int = 1  # nodes, with aliases expanded; a long text counts as many
@@ -55,8 +54,7 @@ class _Node:
     text: str | None = None  # a scalar as written
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct):
     node: _Node
     lines: Any
     anchor: str | None

@@ -5,9 +5,10 @@ import ipaddress
 import os
 import socket
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from mockserver.text import printable
 
@@ -22,8 +23,7 @@ class StartError(OSError):
     """The server can't listen."""
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(Struct, frozen=True):
     """Listening sockets, and how a client reaches them."""
 
     sockets: list[socket.socket]

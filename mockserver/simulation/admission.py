@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import replace
 from decimal import ROUND_CEILING
 from typing import Any
+
+from msgspec.structs import replace
 
 from mockserver.contract.json_text import compact_json
 from mockserver.scenario.matching import Text

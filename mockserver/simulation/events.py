@@ -1,19 +1,18 @@
 """The events that a run stores. states.py says which may happen when, and api/events.py how each is sent."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
+from msgspec import Struct
 
-@dataclass(slots=True)
-class Started:
+
+class Started(Struct):
     """The worker picked the run up, at first or after a resume."""
 
     name: ClassVar[str] = "operation_started"
     at: int
 
 
-@dataclass(slots=True)
-class Progressed:
+class Progressed(Struct):
     """A model call began, or the last one ended."""
 
     name: ClassVar[str] = "operation_progress"
@@ -21,8 +20,7 @@ class Progressed:
     steps_done: int | None  # None: the answer is done too
 
 
-@dataclass(slots=True)
-class Asked:
+class Asked(Struct):
     """The run stopped to wait for input."""
 
     name: ClassVar[str] = "operation_awaiting_input"
@@ -30,8 +28,7 @@ class Asked:
     prompt: str
 
 
-@dataclass(slots=True)
-class Resumed:
+class Resumed(Struct):
     """The client sent the input."""
 
     name: ClassVar[str] = "operation_resumed"
@@ -39,24 +36,21 @@ class Resumed:
     input: bytes  # JSON
 
 
-@dataclass(slots=True)
-class Completed:
+class Completed(Struct):
     """The operator returned its result."""
 
     name: ClassVar[str] = "operation_completed"
     at: int
 
 
-@dataclass(slots=True)
-class Failed:
+class Failed(Struct):
     """The operator raised an error, or timed out."""
 
     name: ClassVar[str] = "operation_error"
     at: int
 
 
-@dataclass(slots=True)
-class Cancelled:
+class Cancelled(Struct):
     """Someone cancelled the run."""
 
     name: ClassVar[str] = "operation_cancelled"

@@ -1,15 +1,15 @@
 """The service's operators and modes."""
 
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from mockserver.scenario.model import Tokens
 from mockserver.scenario.pricing import price
 from mockserver.scenario.rules import OPERATOR_ALIASES
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
+class Mode(Struct, frozen=True):
     """How hard a run may work: its step limit, the tokens of its estimate, and its usual length."""
 
     name: str
@@ -29,8 +29,7 @@ MODES = {
 }
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Operator:
+class Operator(Struct, frozen=True, eq=False):
     """One of the service's AI operators, as it describes itself and as its gates judge a request."""
 
     type: str

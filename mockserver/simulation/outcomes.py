@@ -1,7 +1,8 @@
 """Changes a run so that it has the outcome that a fault names."""
 
-from dataclasses import replace
 from typing import assert_never
+
+from msgspec.structs import replace
 
 from mockserver.contract.moments import SECOND
 from mockserver.faults.fault import Outcome

@@ -4,9 +4,9 @@ Each is worked out from its entries when it is read. It has a model call for eac
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import orjson
+from msgspec.structs import replace
 
 from mockserver.scenario.model import Call, Script, Write
 from mockserver.simulation.audit_history import ANSWER_LAG, RUN_LEAD, UNKNOWN_USER, PastRun

@@ -1,7 +1,8 @@
 """The service's rate limits: a sliding minute on the simulated clock, in which refused calls don't count."""
 
 from collections import OrderedDict, deque
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from mockserver.contract.moments import SECOND
 from mockserver.scenario.model import Graph
@@ -14,8 +15,7 @@ _MOST_BUCKETS = 10_000
 _TIER_FACTORS = {"ladybug-standard": 1, "ladybug-large": 2, "ladybug-xlarge": 4}
 
 
-@dataclass(frozen=True, slots=True)
-class Limit:
+class Limit(Struct, frozen=True):
     """A rate limit as it applies to one request, and the headers that tell of it."""
 
     name: str
@@ -37,8 +37,7 @@ class Limit:
         return {"X-RateLimit-Limit": str(self.per_minute), "X-RateLimit-Remaining": str(remaining), **self.labels}
 
 
-@dataclass(frozen=True, slots=True)
-class Bucket:
+class Bucket(Struct, frozen=True):
     """A group of routes that share a rate limit for each caller."""
 
     name: str
@@ -54,7 +53,7 @@ class Bucket:
         return Limit(self.name, per_minute, self.detail, labels, shown_on_success=not labels, window=self.window)
 
 
-class CategoryBucket(Bucket):
+class CategoryBucket(Bucket, frozen=True):
     """A group of a graph's routes that share a rate limit for each caller, the same on every tier."""
 
     def limit(self, graph: Graph | None, by_key: bool) -> Limit:
@@ -63,7 +62,7 @@ class CategoryBucket(Bucket):
         return Limit(self.name, self.per_minute, detail, labels, shown_on_success=True)
 
 
-class GraphBucket(Bucket):
+class GraphBucket(Bucket, frozen=True):
     """A group of routes that share a rate limit for each graph. The graph's tier multiplies it."""
 
     def limit(self, graph: Graph | None, by_key: bool) -> Limit:

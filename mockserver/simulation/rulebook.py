@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from mockserver.scenario.matching import Text
 from mockserver.scenario.model import Rule
@@ -17,8 +18,7 @@ AnyRule = TypeVar("AnyRule", bound=Rule)
 _SUBJECTS = ("message", "query")
 
 
-@dataclass(frozen=True, slots=True)
-class Miss:
+class Miss(Struct, frozen=True):
     """The rule that came nearest, and what it lost by."""
 
     rule: Rule

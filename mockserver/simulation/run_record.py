@@ -1,8 +1,9 @@
 """What a run was asked to do, and what came of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from mockserver.scenario.model import Call, Fail, Script
 from mockserver.simulation.operators import Operator
@@ -13,8 +14,7 @@ from mockserver.text import shorten
 CEILING, STEP_LIMIT, CANCELLED = "ceiling", "step_limit", "cancelled"
 
 
-@dataclass(slots=True)
-class RunSpec:
+class RunSpec(Struct):
     """What was asked for, as the gates and the rules have settled it."""
 
     user_id: str

@@ -1,7 +1,9 @@
 """The graphs of a sandbox, with their members, pools of credits and audit logs."""
 
 from collections import deque
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from mockserver import limits
 from mockserver.contract.moments import next_month_start
@@ -16,8 +18,7 @@ from mockserver.simulation.refusal import Refusal, mock_error
 _TRANSACTION_BYTES, _DROPPED_CHARGE_BYTES, _ENTRY_BYTES = 200, 24, 700
 
 
-@dataclass(slots=True, eq=False)
-class Pools:
+class Pools(Struct, eq=False):
     """The credits that a graph and its subgraphs share: one account, or on a repository one for each user."""
 
     spec: Graph  # the graph whose `credits` they open with
@@ -25,8 +26,7 @@ class Pools:
     accounts: dict[str | None, Account] = field(default_factory=dict)
 
 
-@dataclass(slots=True, eq=False)
-class LiveGraph:
+class LiveGraph(Struct, eq=False):
     """A graph as it is now. `declared` is what the scenario says of it, and `spec` has the roles as they stand."""
 
     declared: Graph

@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
+from msgspec import Struct, field
 
 from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import SECOND, format_moment
@@ -33,8 +33,7 @@ _NOT_OBJECTS = ("graph_id", "user_id", "org_id")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-@dataclass(frozen=True, slots=True)
-class WriteRequest:
+class WriteRequest(Struct, frozen=True):
     """A valid call of a write operation, and who made it."""
 
     operation: str
@@ -47,8 +46,7 @@ class WriteRequest:
     request_id: str
 
 
-@dataclass(slots=True)
-class WriteOutcome:
+class WriteOutcome(Struct):
     """How a write ended, once it has: with an envelope or a refusal."""
 
     fingerprint: str

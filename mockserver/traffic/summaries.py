@@ -1,11 +1,12 @@
 """What a request asked and what its client was told, in brief. A long recording keeps one for each request."""
 
 import re
-from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import orjson
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mockserver.contract.exchange import AppliedFault, Credential
 from mockserver.contract.operations import RUN_OPERATIONS, Operation
@@ -44,8 +45,7 @@ _NAMED_READ = re.compile(
 _NEXT_CURSOR = re.compile(rb'"next_cursor":(?:null|"([^"\\]*)")\}')
 
 
-@dataclass(slots=True)
-class RequestSummary:
+class RequestSummary(Struct):
     """One request to an emulated route, as the rules about series of requests see it. It never changes once made."""
 
     operation: Operation

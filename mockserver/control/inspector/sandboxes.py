@@ -2,11 +2,11 @@
 
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec.structs import replace
 
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox, SandboxSpec, with_suffix
 from mockserver.scenario.catalogue import built_in_fixtures
