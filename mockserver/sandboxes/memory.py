@@ -1,4 +1,4 @@
-"""Holds the server to its byte budgets. The heaviest sandbox gives way, so a quiet one keeps what it has."""
+"""Keeps a mock within its memory limits. The largest sandbox drops data first, so a quiet one keeps what it has."""
 
 from mockserver import limits
 from mockserver.sandboxes.registry import Sandboxes
@@ -11,15 +11,17 @@ def all_journals(sandboxes: Sandboxes) -> list[Journal]:
 
 
 class MemoryLimiter:
+    """Drops the oldest traffic and state of the largest sandboxes when all together pass their limit."""
+
     def __init__(self, sandboxes: Sandboxes) -> None:
         self._sandboxes = sandboxes
-        self._unweighed = 0
+        self._bytes_since_check = 0
 
     def spend(self, size: int) -> None:
-        """Weighing every sandbox is too much for each request, so it is done once in a hundredth of the budget."""
-        self._unweighed += size
-        if self._unweighed > limits.JOURNAL_BYTES // 100:
-            self._unweighed = 0
+        """Note new data. Adding up every sandbox is slow, so it is done once for each hundredth of the limit."""
+        self._bytes_since_check += size
+        if self._bytes_since_check > limits.JOURNAL_BYTES // 100:
+            self._bytes_since_check = 0
             self._trim_journals()
             self._trim_state()
 
@@ -27,11 +29,11 @@ class MemoryLimiter:
         journals = all_journals(self._sandboxes)
         excess = sum(journal.estimated_bytes for journal in journals) - limits.JOURNAL_BYTES
         while excess > 0:
-            heaviest = max(journals, key=lambda journal: journal.estimated_bytes)
-            before = heaviest.estimated_bytes
-            while heaviest.estimated_bytes > max(before - excess, before * 0.9):
-                heaviest.drop_oldest()
-            excess -= before - heaviest.estimated_bytes
+            largest = max(journals, key=lambda journal: journal.estimated_bytes)
+            before = largest.estimated_bytes
+            while largest.estimated_bytes > max(before - excess, before * 0.9):
+                largest.drop_oldest()
+            excess -= before - largest.estimated_bytes
 
     def _trim_state(self) -> None:
         simulations = [sandbox.service.simulation for sandbox in self._sandboxes.by_name.values()]
