@@ -22,7 +22,19 @@ from mockserver.proxy.upstream import Upstream, office_proxy
 from mockserver.server.sockets import listen
 from mockserver.server.tls import throwaway_certificate
 from tests.proxies import RunningProxy, reply, scripted_upstream
-from tests.support import AUDIT, COMMAND, ROOT, RUN, Api, environment, http_client, names, raw_connection, read_to_end
+from tests.support import (
+    AUDIT,
+    COMMAND,
+    LEDGER,
+    ROOT,
+    RUN,
+    Api,
+    environment,
+    http_client,
+    names,
+    raw_connection,
+    read_to_end,
+)
 
 
 @pytest.fixture
@@ -77,6 +89,44 @@ def test_mistakes_and_drift_are_reported_apart(open_api, through):
         ("service", "response-schema"),
     }
     assert proxy.process.returncode == 1
+
+
+GRAPH = f"/v1/graphs/{LEDGER}"
+# By the fault group: a good request, and one that breaks the contract.
+NEWER_ROUTES = {
+    "auth": ("/v1/auth/login", {"email": "user_admin@example.com"}, {"email": 1}),
+    "history": (f"{GRAPH}/audit/threads", {}, {"limit": "many"}),
+    "write": (f"{GRAPH}/operations/remember", {"text": "Pay in 30 days"}, {"text": 1}),
+    "members": (f"{GRAPH}/members", {"user_id": "user_outsider"}, {"user_id": 1}),
+    "query": (f"{GRAPH}/query/cypher", {"query": "MATCH (n) RETURN n.name"}, {"query": 1}),
+}
+
+
+@pytest.mark.parametrize("group", NEWER_ROUTES)
+def test_faults_on_the_newer_routes_come_through_and_both_sides_are_checked(open_api, server, group):
+    path, good, bad = NEWER_ROUTES[group]
+    faults = [{"status": 429, "retry_after": 0}, {"do": "drop"}, {"do": "garble"}]
+    mock = open_api({"faults": [{"route": group, "times": 1, **fault} for fault in faults]}).mock
+    login = {"password": mock.credential("correct horse")} if group == "auth" else {}
+    with RunningProxy(server.url) as proxy, Api(mock, proxy.url) as api:
+        if group == "members":  # a key may not change them
+            del api.http.headers["X-API-Key"]
+            api.http.headers.update(api.sign_in())
+
+        def send(fields):
+            if group == "history":
+                return api.http.get(path, params=fields)
+            return api.http.post(path, json={**fields, **login})
+
+        refused = send(good)
+        assert (refused.status_code, refused.headers["retry-after"]) == (429, "0")
+        with pytest.raises(httpx.TransportError):
+            send(good)
+        with pytest.raises(json.JSONDecodeError):
+            send(good).json()
+        assert send(bad).status_code == 422
+    found = {(each.side, each.rule) for each in proxy.report().findings if each.severity == "error"}
+    assert {("client", "request-schema"), ("service", "response-schema")} <= found
 
 
 @pytest.mark.parametrize("scenario", ["stream-drop", "lost-reply"])
@@ -170,15 +220,15 @@ LENGTH = f"Content-Length: {len(QUESTION)}\r\n"
     ],
 )
 def test_the_defaults_of_other_http_stacks(api, headers, body):
-    head = f"POST {RUN} HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {api.mock.api_key}\r\nContent-Type: application/json"
+    head = f"POST {RUN}?mode=sync HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {api.mock.api_key}"
     with RunningProxy(api.url) as proxy, raw_connection(proxy.url) as connection:
-        connection.sendall(f"{head}\r\n{headers}\r\n".encode())
+        connection.sendall(f"{head}\r\nContent-Type: application/json\r\n{headers}\r\n".encode())
         if "Expect" in headers:
             assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
         connection.sendall(body)
         response = HTTPResponse(connection)
         response.begin()
-        assert (response.status, "operation_id" in json.load(response)) == (202, True)
+        assert (response.status, "content" in json.load(response)) == (200, True)
     assert (api.mock.requests()[0].json, proxy.report().passes(strict=True)) == ({"message": "Hello"}, True)
 
 
@@ -332,14 +382,14 @@ def test_bodies_in_flight_are_captured_up_to_a_limit(api, monkeypatch):
 
 def test_the_walk_through_in_the_docs(spawn):
     """Its commands are run in turn, each server on a free port."""
-    page = (ROOT / "docs/proxy.md").read_text("utf-8").partition("## HTTPS")[0]
+    page = (ROOT / "docs/proxy.md").read_text("utf-8").partition("## HTTPS")[0].replace("\\\n", "")
     urls, servers, answers, printed = {}, [], [], []
     for line in re.findall(r"^(?:mockserver|curl) .*", page, re.MULTILINE):
         program, *words = shlex.split(re.sub(r"http://localhost:(\d+)", lambda found: urls[found[1]], line))
         if program == "curl":
             headers = dict(word.split(": ") for flag, word in pairwise(words) if flag == "-H")
-            with http_client(words[-1], headers) as client:
-                answers.append(client.post(words[-1], content=words[words.index("-d") + 1]).json()["content"])
+            with http_client(words[0], headers) as client:
+                answers.append(client.post(words[0], content=words[words.index("-d") + 1]).json()["content"])
             printed.append("".join(servers[-1].stop(signal.SIGINT)))
         else:
             port = words[-1] if "--port" in words else "8000"

@@ -26,7 +26,7 @@ from mockserver.proxy.recording_file import RecordingFile
 from mockserver.scenario.loader import Loader
 from mockserver.traffic.records import log_line
 from tests.proxies import RunningProxy, reply, scripted_upstream
-from tests.support import APPLE, LEDGER, RUN, Api, script
+from tests.support import APPLE, LEDGER, RUN, Api, bearer, script
 
 KEY = "rfs" + "0123abcd" * 8
 GRAPH = f"/v1/graphs/{LEDGER}"
@@ -239,6 +239,95 @@ def test_a_token_from_before_the_recording_is_its_users(open_api, replay, server
     assert api.http.get("/v1/auth/me", headers=headers).json() == me
 
 
+BOOKS, OTHER_BOOKS, PRIVATE = (f"kg{number:018x}" for number in (10, 11, 12))
+COMPANY = {
+    "use": [],
+    "users": [
+        {"id": "user_ann", "email": "ann@example.org", "api_keys": ["rfs_of_ann"], "selected_graph": OTHER_BOOKS},
+        {"id": "user_bob", "email": "bob@example.org", "api_keys": ["rfs_of_bob"]},
+    ],
+    "graphs": [
+        {"id": BOOKS, "name": "Books", "roles": {"user_ann": "viewer", "user_bob": "admin"}},
+        {"id": "sec", "roles": {"user_ann": "viewer"}},
+        {"id": OTHER_BOOKS, "roles": {"user_ann": "member"}},
+        {"id": PRIVATE, "roles": {"user_bob": "admin"}},
+    ],
+}
+
+
+def sign_in(api, name):
+    login = {"email": f"{name}@example.org", "password": api.mock.credential("correct horse 1")}
+    return api.http.post("/v1/auth/login", json=login).json()
+
+
+def headers_of(api, way, name):
+    api.http.headers.pop("X-API-Key", None)
+    if way == "key":
+        return {"X-API-Key": api.mock.credential(f"rfs_of_{name}")}
+    return bearer(sign_in(api, name)["token"])
+
+
+def remember(api, headers):
+    return api.http.post(f"/v1/graphs/{BOOKS}/operations/remember", json={"text": "A"}, headers=headers).status_code
+
+
+@pytest.mark.parametrize(("way", "names"), [("key", ["ann"]), ("sign-in", ["ann"]), ("sign-in", ["ann", "bob"])])
+def test_each_caller_gets_their_own_graphs_and_roles_again(open_api, replay, server, way, names):
+    def seen_by(api, name):
+        headers = headers_of(api, way, name)
+        api.http.get("/v1/graphs/sec/credits", headers=headers)  # used before it is listed
+        return api.http.get("/v1/graphs", headers=headers).json(), remember(api, headers)
+
+    with RunningProxy(server.url) as proxy, Api(open_api(COMPANY).mock, proxy.url) as api:
+        recorded = [seen_by(api, name) for name in names]
+    assert (recorded[0][0]["selectedGraphId"], recorded[0][1]) == (OTHER_BOOKS, 403)
+    again = replay(proxy.recording())
+    assert ([seen_by(again, name) for name in names], again.mock.graph_id) == (recorded, OTHER_BOOKS)
+
+
+def test_what_any_of_several_keys_did_works_again(open_api, replay, server):
+    with RunningProxy(server.url) as proxy, Api(open_api(COMPANY).mock, proxy.url) as api:
+        api.http.get("/v1/graphs", headers=headers_of(api, "key", "ann"))
+        assert remember(api, headers_of(api, "key", "bob")) == 200
+    again = replay(proxy.recording())
+    assert remember(again, headers_of(again, "key", "bob")) == 200
+
+
+def test_a_replayed_list_of_members_has_nobody_of_the_demo(open_api, replay, server):
+    def members(api):
+        listed = api.http.get(f"/v1/graphs/{BOOKS}/members", headers=headers_of(api, "sign-in", "bob")).json()
+        return {each["email"]: each["role"] for each in listed["members"]}
+
+    with RunningProxy(server.url) as proxy, Api(open_api(COMPANY).mock, proxy.url) as api:
+        members(api)
+    assert members(replay(proxy.recording())) == {"ann@example.org": "viewer", "bob@example.org": "admin"}
+
+
+def test_a_sign_in_with_a_second_factor_replays(replay):
+    ann, token = {"id": "user_ann", "email": "ann@example.org"}, "eyJhbGciOiJIUzI1NiJ9.e30.c2lnbmF0dXJl"
+    demand = {"user": ann, "status": "mfa_required", "mfa_token": SECRET}
+    recording = recorded(
+        exchange_of("/v1/auth/login", demand, body={"email": ann["email"], "password": "correct horse 1"}),
+        exchange_of("/v1/auth/mfa/verify", {"token": token}, body={"mfa_token": SECRET, "code": "123456"}),
+    )
+    assert [each for each in (SECRET, token, "123456", "horse") if each.encode() in recording.content] == []
+    api = replay(recording)
+    asked = sign_in(api, "ann")
+    given = api.http.post("/v1/auth/mfa/verify", json={"mfa_token": asked["mfa_token"], "code": "000000"}).json()
+    me = api.http.get("/v1/auth/me", headers=bearer(api.mock.credential(given["token"]))).json()
+    assert (asked["status"], me["id"]) == ("mfa_required", "user_ann")
+
+
+def test_a_recording_is_open_to_faults(open_api, server, tmp_path):
+    asked = {"url": f"{GRAPH}/query/cypher", "json": {"query": "MATCH (a) RETURN a", "parameters": {"n": 1}}}
+    with RunningProxy(server.url) as proxy, Api(open_api(WORLD).mock, proxy.url) as api:
+        rows = api.http.post(**asked).json()["data"]
+    (tmp_path / "recorded.yaml").write_bytes(proxy.recording().content)
+    (tmp_path / "flaky.yaml").write_text("use: [./recorded.yaml]\nfaults: [{route: query, times: 1, status: 503}]")
+    flaky = open_api(tmp_path / "flaky.yaml").http
+    assert (flaky.post(**asked).status_code, flaky.post(**asked).json()["data"]) == (503, rows)
+
+
 # Other routes
 
 GRAPHQL = f"/extensions/{LEDGER}/graphql"
@@ -384,10 +473,18 @@ def test_short_and_numeric_credentials_are_masked_in_their_fields():
 
 def test_ordinary_data_is_not_masked(replay):
     answer = {
-        **{"token_type": "bearer", "next_page_token": "abc123def456", "max_tokens": 5, "key": "us-gaap:Revenues"},
-        **{"api_keys": [{"id": "key_1", "name": "Month end"}], "code": "4000", "sort_key": "created_at"},
-        **{"author": "Somebody Else", "note": "Fee: 5\nToken: of thanks", "shipping": "second class"},
-        **{"credentials": {"graph": LEDGER}, "cache_key": LEDGER},
+        "token_type": "bearer",
+        "next_page_token": "abc123def456",
+        "max_tokens": 5,
+        "key": "us-gaap:Revenues",
+        "api_keys": [{"id": "key_1", "name": "Month end"}],
+        "code": "4000",
+        "sort_key": "created_at",
+        "author": "Somebody Else",
+        "note": "Fee: 5\nToken: of thanks",
+        "shipping": "second class",
+        "credentials": {"graph": LEDGER},
+        "cache_key": LEDGER,
     }
     assert replay(recorded(exchange_of(answer=answer))).http.get("/v1/orgs").json() == answer
 
@@ -433,13 +530,13 @@ def test_the_work_of_masking_does_not_grow_with_the_credentials(monkeypatch):
 
 @pytest.fixture(scope="module")
 def whole_session(server):
-    with RunningProxy(server.url) as proxy, server.sandbox({**WORLD, "runs": RULES}) as mock:
-        with Api(mock, proxy.url) as api:
-            api.poll(api.start("breaks"))
-            api.poll(api.start("capped", max_credits=3))
-            api.http.get(f"{GRAPH}/audit/mutations?limit=3")
-            api.walk = lambda **_: []
-            app_session(api)
+    scenario = {**WORLD, "runs": RULES}
+    with RunningProxy(server.url) as proxy, server.sandbox(scenario) as mock, Api(mock, proxy.url) as api:
+        api.poll(api.start("breaks"))
+        api.poll(api.start("capped", max_credits=3))
+        api.http.get(f"{GRAPH}/audit/mutations?limit=3")
+        api.walk = lambda **_: []
+        app_session(api)
     return proxy.exchanges
 
 

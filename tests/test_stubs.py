@@ -170,6 +170,13 @@ def test_the_stub_that_a_404_suggests_works(open_api, method, path):
     assert stubbed.http.request(method, path).json() == {}
 
 
+def test_the_stub_that_a_404_suggests_for_graphql_takes_only_that_operation(open_api):
+    detail = open_api().http.post(GRAPHQL, json={"operationName": "Accounts"}).json()["detail"]
+    stubbed = open_api(yaml.safe_load(re.search("`(.*)`", detail)[1])).http
+    statuses = [stubbed.post(GRAPHQL, json={"operationName": name}).status_code for name in ("Accounts", "Other", 1)]
+    assert statuses == [200, 404, 404]
+
+
 def test_a_slow_regex_is_given_up(open_api, monkeypatch):
     monkeypatch.setattr("mockserver.scenario.patterns.REGEX_SECONDS", 0.05)
     api = open_api({"stubs": [{"name": "slow", "path": "/x", "when": {"query": {"q": {"regex": "^(a|aa)+$"}}}}]})

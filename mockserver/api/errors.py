@@ -1,18 +1,21 @@
 """Refusals as the service words them."""
 
+import re
 from typing import Any
 
 import orjson
 
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import compact_json
+from mockserver.contract.json_text import compact_json, json_object
 from mockserver.contract.near_misses import near_miss
 from mockserver.contract.operations import emulated_at
 from mockserver.contract.reply import Reply
 from mockserver.contract.violations import Violation
 from mockserver.simulation.refusal import Refusal
 from mockserver.text import shorten, show
+
+_GRAPHQL_NAME = re.compile(r"\w{1,100}", re.ASCII)
 
 
 class Crash(Refusal):
@@ -64,7 +67,11 @@ def no_route(exchange: Exchange) -> Refusal:
         hint = "" if methods else f"No such route. {typo.remedy} "
         hint += _nearest_stub(exchange)
         return Refusal(status, detail, {**headers, "X-Mock-Error": hint.strip()} if hint else headers)
-    stub = f"{{method: {exchange.method}, path: {show(exchange.path, 1000)}, json: {{}}}}"
+    # All GraphQL calls share a path, so a stub without the name would answer every one of them.
+    name = json_object(exchange.body).get("operationName")
+    is_named = isinstance(name, str) and _GRAPHQL_NAME.fullmatch(name)
+    when = f'when: {{body: {{operationName: "{name}"}}}}, ' if is_named else ""
+    stub = f"{{method: {exchange.method}, path: {show(exchange.path, 1000)}, {when}json: {{}}}}"
     advice = (
         f"The mock doesn't emulate this route. {_nearest_stub(exchange)}"
         f"To stub it, add this to the scenario: `stubs: [{stub}]`. /openapi.json lists the emulated routes."

@@ -140,21 +140,28 @@ class Recorder:
             {**graph, "audit": {"generate": 0, "entries": entries.get(graph["id"], [])}}
             for graph in self._world.graphs()
         ]
+        graphs = listed("graphs", graphs)
         lists = {
-            "users": listed("users", self._world.users.values()),
-            "graphs": listed("graphs", graphs),
+            "users": listed("users", self._world.users({graph["id"] for graph in graphs})),
+            "graphs": graphs,
             "runs": listed("runs", rules, "message"),
             "writes": listed("writes", self._writes.turns.rules()),
             "queries": listed("queries", self._queries.turns.rules(), "query"),
             "stubs": listed("stubs", [*history, *self._stubs.stubs()]),
         }
-        newest, fallback = self._runs.newest_entry, self._secrets.hide_known(self._world.fallback_user)
+        newest = self._runs.newest_entry
+        fallback = {
+            kind: chosen
+            for kind, chosen in self._secrets.hide_known(self._world.fallback()).items()
+            if any(item["id"] == chosen for item in lists[f"{kind}s"])
+        }
         document = {
             "version": 1,
             "description": "Recorded by mockserver proxy.",
             "dialect": "service" if self._runs.is_service_dialect else "reference",
             **({} if newest is None else {"clock": {"start": format_moment(newest, "Z")}}),
-            **({"fallback": {"user": fallback}} if any(user["id"] == fallback for user in lists["users"]) else {}),
+            **({"use": []} if self._world.stands_alone else {}),
+            **({"fallback": fallback} if fallback else {}),
             **{key: items for key, items in lists.items() if items or key in ("graphs", "runs")},
         }
         content = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120, encoding="utf-8")

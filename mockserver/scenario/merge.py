@@ -130,6 +130,7 @@ def _user(data: dict[str, Any]) -> User:
         password=data.get("password"),
         email_verified=data.get("email_verified", True),
         has_passkey=data.get("passkey", False),
+        selected_graph=data.get("selected_graph"),
     )
 
 

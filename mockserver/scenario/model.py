@@ -173,6 +173,7 @@ class User(Struct, frozen=True):
     password: str | None = None  # None: any valid one will do
     email_verified: bool = True
     has_passkey: bool = False
+    selected_graph: str | None = None  # until they select another
 
 
 class AuditEntries(Struct, frozen=True, eq=False):

@@ -119,6 +119,8 @@ def _references(data: Any) -> Iterator[tuple[str, KeyPath, Any]]:
     yield "user", ("anonymous",), data.get("anonymous")
     if isinstance(data.get("fallback"), dict):
         yield from ((kind, ("fallback", kind), data["fallback"].get(kind)) for kind in ("user", "graph"))
+    for index, user in mappings(data, "users"):
+        yield "graph", ("users", index, "selected_graph"), user.get("selected_graph")
     for index, graph in mappings(data, "graphs"):
         if isinstance(graph.get("roles"), dict):
             yield from (("user", ("graphs", index, "roles", user), user) for user in graph["roles"])

@@ -15,7 +15,7 @@ from mockserver.simulation.refusal import Refusal
 @route("getGraphs", auth=ACCOUNT, bucket=GENERAL)
 async def list_graphs(request: RequestContext) -> Reply:
     world, user_id = request.simulation.world, request.user.id
-    chosen = world.selected.get(user_id)
+    chosen = world.selected.get(user_id, request.user.selected_graph)
     shown = (
         each.spec for name, each in world.graphs.items() if name in request.simulation.scenario.graphs or name == chosen
     )
