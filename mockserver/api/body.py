@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+from msgspec.structs import replace
 from starlette.types import Receive, Scope
 
 from mockserver import limits
@@ -32,9 +33,12 @@ class BodyReader:
         size = 0
         try:
             while (message := await receive())["type"] == "http.request":
-                parts.append(message.get("body", b""))
-                size += len(parts[-1])
-                self._uploading += len(parts[-1])
+                part: bytes = message.get("body", b"")
+                if not (parts or message.get("more_body")) and len(part) <= limits.BODY_BYTES:
+                    return part
+                parts.append(part)
+                size += len(part)
+                self._uploading += len(part)
                 if size > limits.BODY_BYTES:
                     raise _too_large()
                 if not message.get("more_body"):
@@ -66,8 +70,10 @@ def _estimated_bytes(scope: Scope, body: bytes) -> int:
     characters = len(body) + len(scope["path"]) + len(scope["query_string"])
     for name, value in scope["headers"]:
         characters += len(name) + len(value)
-    containers, items = body.count(b"{") + body.count(b"["), body.count(b",") + len(scope["headers"])
-    return _CHARACTER_WEIGHT * characters + _CONTAINER_WEIGHT * containers + _ITEM_WEIGHT * items
+    size = _CHARACTER_WEIGHT * characters + _ITEM_WEIGHT * len(scope["headers"])
+    if body:
+        size += _CONTAINER_WEIGHT * (body.count(b"{") + body.count(b"[")) + _ITEM_WEIGHT * body.count(b",")
+    return size
 
 
 def _too_large() -> Refusal:
@@ -87,4 +93,4 @@ async def refuse_upload(writer: ResponseWriter, reply: Reply) -> None:
 
     headers = {**(reply.headers or {}), "Content-Length": str(len(reply.body)), "Connection": "close"}
     is_unread = writer.exchange.body is None
-    await writer.send(reply._replace(headers=headers, stream=write_and_linger) if is_unread else reply)
+    await writer.send(replace(reply, headers=headers, stream=write_and_linger) if is_unread else reply)

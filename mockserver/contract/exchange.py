@@ -5,12 +5,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
+from msgspec import Struct
+
 from mockserver.contract.operations import Operation, match_path
 from mockserver.contract.reply import RawHeaders
 from mockserver.contract.validation import Query
 
 
-class Credential(NamedTuple):
+class Credential(Struct, frozen=True):
     """The key or token that decides who a request is from."""
 
     is_key: bool  # or else a bearer token

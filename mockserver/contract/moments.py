@@ -34,4 +34,4 @@ def next_month_start(moment: int) -> int:
 
 
 def format_moment(moment: int, suffix: str = "+00:00") -> str:
-    return (_EPOCH + moment * _MICROSECOND).isoformat(timespec="microseconds") + suffix
+    return (_EPOCH + moment * _MICROSECOND).isoformat("T", "microseconds") + suffix

@@ -1,14 +1,16 @@
 """A reply, before it is written."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from mockserver.contract.json_text import compact_json
 
 RawHeaders = list[tuple[bytes, bytes]]
 
 
-class Reply(NamedTuple):
+class Reply(Struct, frozen=True):
     """What a handler or a fault answers."""
 
     status: int

@@ -28,11 +28,13 @@ _CONTENT_TYPE_REMEDY = "Send the header Content-Type: application/json."
 class Query(dict[str, str]):
     """A query string's last value for each name. `pairs` has them all, for a parameter that is a list."""
 
-    __slots__ = ("pairs",)
+    __slots__ = ("pairs", "valid_as")
 
     def __init__(self, pairs: list[tuple[str, str]]) -> None:
         super().__init__(pairs)
         self.pairs = pairs
+        # Requests to one target share a Query, so it keeps the operation and path that it passed with, and its values.
+        self.valid_as: tuple[Operation, Mapping[str, str], dict[str, Any]] | None = None
 
 
 class Validated(Struct):
@@ -57,6 +59,17 @@ def validate_request(
     lenient: bool = False,
 ) -> Validated:
     """A `body` of None was not captured, and is not judged."""
+    known = query.valid_as
+    if known and known[0] is operation and known[1] is path:
+        result = Validated(known[2].copy(), None, [])
+    else:
+        result = _read_target(operation, path, query)
+    if operation.body is not None and body is not None and (body or operation.body.is_required):
+        result.body = _read_body(operation.body, content_type, body, lenient, result.violations)
+    return result
+
+
+def _read_target(operation: Operation, path: Mapping[str, str], query: Query) -> Validated:
     result = Validated({}, None, [])
     for name, parameter in operation.path_parameters.items():
         _read_parameter(("path", name), parameter, path[name], result.violations)
@@ -68,8 +81,8 @@ def validate_request(
             result.query[name] = parameter.default
             if parameter.is_required:
                 result.violations.append(Violation(("query", name), "missing", "Field required", None, f"Send {name}."))
-    if operation.body is not None and body is not None and (body or operation.body.is_required):
-        result.body = _read_body(operation.body, content_type, body, lenient, result.violations)
+    if not result.violations:
+        query.valid_as = (operation, path, result.query.copy())
     return result
 
 

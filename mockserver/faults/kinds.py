@@ -8,6 +8,7 @@ from http.client import responses
 from typing import Any
 
 import orjson
+from msgspec.structs import replace
 
 from mockserver.contract.document import event_schema
 from mockserver.contract.json_text import compact_json
@@ -102,7 +103,7 @@ class Garble(ReplyKind, FrameKind):
 
     async def answer(self, fault: Fault, wire: Wire, carry_out: CarryOut) -> None:
         reply = await carry_out()
-        await wire.send(reply._replace(body=reply.body[: len(reply.body) // 2], on_delivery=None))
+        await wire.send(replace(reply, body=reply.body[: len(reply.body) // 2], on_delivery=None))
 
     async def write_frame(self, fault: Fault, wire: Wire, frame: Frame) -> None:
         text = json.dumps(frame.data)
@@ -163,7 +164,7 @@ class Variation(ReplyKind, FrameKind):
         ):
             value = orjson.loads(reply.body)
             self.vary(fault, schema, value)
-            reply = reply._replace(body=compact_json(value))
+            reply = replace(reply, body=compact_json(value))
         await wire.send(reply)
 
     async def write_frame(self, fault: Fault, wire: Wire, frame: Frame) -> None:

@@ -17,6 +17,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
 from mockserver import limits
+from mockserver.api.connection import BODY_FOLLOWS, CUT_EXTENSION
 from mockserver.server.framing import BadRequest, RequestSplitter
 from mockserver.server.transport import JoiningTransport
 
@@ -131,9 +132,11 @@ class HttpConnection(asyncio.Protocol):
             elif refusal.is_in_body:
                 self._refuse(refusal)
                 self.close()  # the app would wait for the rest of the body
+        if not self._pipelined:
+            return
         if len(self._pipelined) > limits.PIPELINED_REQUESTS:
             self.abort()
-        elif self._pipelined and sum(map(len, self._pipelined)) > _READ_AHEAD_BYTES:
+        elif sum(map(len, self._pipelined)) > _READ_AHEAD_BYTES:
             self._transport.pause_reading()
 
     def _on_request(self, data: bytes) -> None:
@@ -173,14 +176,14 @@ class HttpConnection(asyncio.Protocol):
                 message = {**message, "headers": [*site.headers, *message.get("headers", ())]}
                 if scope["http_version"] == "1.0" and scope["method"] != "HEAD":
                     send = self._send_unchunked
-                self._transport.join_next()
+                self._transport.join_next(is_certain=message.get(BODY_FOLLOWS, False))
                 await send(message)
             else:
                 await send(message)
                 if not message.get("more_body"):
                     self._on_reply_sent()
 
-        scope["extensions"] = {"mockserver.cut": {"cut": self.close}}
+        scope["extensions"] = {CUT_EXTENSION: {"cut": self.close}}
         return site.app(scope, receive, send_and_go_on)
 
     async def _send_unchunked(self, message: Message) -> None:

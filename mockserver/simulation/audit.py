@@ -53,9 +53,9 @@ class AuditLog:
         """Entries newest first, and the cursor of the next page."""
         query, progress = Query(filters, since, upper_bound(cursor, until), limit + 1), self._progress
         entries = self._history.newest(query) if self._history else []
-        others = [
-            entry for part in (self.written, self.added, self._scripted()) for entry in part.newest(query, progress)
-        ]
+        others = self.written.newest(query, progress) + self.added.newest(query, progress)
+        if self._graph.entries.fields:
+            others += self._scripted().newest(query, progress)
         if others:
             entries = sorted(entries + others, reverse=True)
         return entries[:limit], encode_cursor(entries[limit - 1][:2]) if len(entries) > limit else None

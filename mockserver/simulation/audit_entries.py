@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import format_moment
 
@@ -16,10 +18,10 @@ FIELDS = (
     *("auth_method", "api_key_prefix", "request_id", "operation_id", "operator_type", "arguments_fingerprint"),
     "object_ids",
 )
-_BLANK: dict[str, Any] = {**dict.fromkeys(FIELDS), "object_ids": ()}
+BLANK: dict[str, Any] = {**dict.fromkeys(FIELDS), "object_ids": ()}
 
 
-class Progress(NamedTuple):
+class Progress(Struct, frozen=True):
     """How far a graph's audit log has got: the date, and how many of its pages have been read."""
 
     now: int
@@ -43,7 +45,7 @@ class Entry(NamedTuple):
         return not self.arrival or (self.arrival[0] <= progress.now and self.arrival[1] <= progress.pages)
 
 
-class Query(NamedTuple):
+class Query(Struct, frozen=True):
     """Which items a page wants, newest first."""
 
     filters: Mapping[str, str]  # for entries, by the names in FILTERS
@@ -53,9 +55,23 @@ class Query(NamedTuple):
 
 
 def make_entry(at: int, fields: Mapping[str, Any], arrival: tuple[int, ...] = ()) -> Entry:
-    whole = {**_BLANK, **fields, "occurred_at": format_moment(at, "Z")}
-    filterable = whole["surface"], whole["operation_name"], whole["user_id"] or "", whole["operation_id"] or ""
-    return Entry(at, whole["id"], *filterable, compact_json(whole), whole["operator_type"] or "", arrival)
+    return entry_of(at, {**BLANK, **fields}, arrival)
+
+
+def entry_of(at: int, whole: dict[str, Any], arrival: tuple[int, ...]) -> Entry:
+    """From a copy of BLANK in which all but the time is filled in."""
+    whole["occurred_at"] = format_moment(at, "Z")
+    return Entry(
+        at,
+        whole["id"],
+        whole["surface"],
+        whole["operation_name"],
+        whole["user_id"] or "",
+        whole["operation_id"] or "",
+        compact_json(whole),
+        whole["operator_type"] or "",
+        arrival,
+    )
 
 
 def passes(entry: Entry, filters: Mapping[str, str]) -> bool:

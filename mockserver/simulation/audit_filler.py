@@ -9,9 +9,9 @@ from mockserver.contract.moments import SECOND, parse_moment
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.model import AuditEntries
 from mockserver.scenario.size import SCENARIO_MEMORY, entry_bytes
-from mockserver.simulation.audit_entries import Entry, EntryIndex, Progress, make_entry
+from mockserver.simulation.audit_entries import BLANK, Entry, EntryIndex, Progress, entry_of
 from mockserver.simulation.clock import END_OF_TIME
-from mockserver.simulation.ids import noise, ulid, uuid4
+from mockserver.simulation.ids import noise, ulid_entropy, ulid_time, uuid4
 from mockserver.simulation.operators import MAPPING_TOOL, object_prefix
 
 # What the service stores for a failed REST call, in place of each code.
@@ -52,44 +52,50 @@ class Filler(NamedTuple):
         user_id = given.get("user_id", self.writers[0].user_id)
         writer = next((each for each in self.writers if each.user_id == user_id), Writer(user_id, None))
         keys = [f"{self.key}/{name}" + (f"/{copy}" if copy else "") for copy in range(int(given.get("repeat", 1)))]
-        return [fill(key, at, writer, fields, self.has_prose_errors, arrival) for key in keys]
+        template = Template(writer, fields, self.has_prose_errors)
+        return [template.fill(key, at, arrival) for key in keys]
 
 
-def fill(
-    key: str, at: int, writer: Writer, given: Mapping[str, Any], has_prose_errors: bool, arrival: tuple[int, ...] = ()
-) -> Entry:
-    bits = noise(key)
-    surface = given.get("surface", "operator" if given.get("operator_type") else "api")
-    operation = given.get("operation_name", "create-agent")
-    status = given.get("status", "failed" if given.get("error_code") else "completed")
-    fields = {
-        "id": "oma_" + ulid(at, bits),
-        "surface": surface,
-        "operation_name": operation,
-        "status": status,
-        "duration_ms": (1500 + (bits >> 80) % 60_000) / 100,
-        "user_id": writer.user_id,
-        "arguments_fingerprint": f"{bits >> 256:064x}",
-    }
-    if status == "failed" and surface == "api" and has_prose_errors:
-        fields.update(error_code=ERROR_TEXTS["VALIDATION_ERROR"], arguments_fingerprint=None)
-    elif status == "failed":
-        fields["error_code"] = "VALIDATION_ERROR"
-    elif status == "completed":
-        fields["object_ids"] = [f"{object_prefix(operation)}_{ulid(at, bits >> 100)}"]
-    if surface != "mcp" and "operation_id" not in given:
-        fields["operation_id"] = "op_" + ulid(at, bits >> 176)
-    if surface == "operator":
+class Template:
+    """What the given fields of an entry settle, worked out once for all the entries that have them."""
+
+    __slots__ = ("_fields", "_given", "_has_fingerprint", "_key_prefix", "_object_prefix", "_other_auth", "_surface")
+
+    def __init__(self, writer: Writer, given: Mapping[str, Any], has_prose_errors: bool) -> None:
+        surface = self._surface = given.get("surface", "operator" if given.get("operator_type") else "api")
+        operation = given.get("operation_name", "create-agent")
+        status = given.get("status", "failed" if given.get("error_code") else "completed")
+        is_in_prose = status == "failed" and surface == "api" and has_prose_errors
+        fields = {"surface": surface, "operation_name": operation, "status": status, "user_id": writer.user_id}
+        if status == "failed":
+            fields["error_code"] = ERROR_TEXTS["VALIDATION_ERROR"] if is_in_prose else "VALIDATION_ERROR"
+        if surface == "operator":
+            fields["operator_type"] = "mapping" if operation == MAPPING_TOOL else "author"
+        self._fields, self._given = {**BLANK, **fields}, given
+        self._has_fingerprint = not is_in_prose
+        self._object_prefix = object_prefix(operation) if status == "completed" else None
+        self._key_prefix, self._other_auth = writer.key_prefix, "oauth" if surface == "mcp" else "jwt_token"
+
+    def fill(self, key: str, at: int, arrival: tuple[int, ...] = (), operation_id: str | None = None) -> Entry:
+        """The entry whose other fields follow from `key`."""
+        bits, time, fields = noise(key), ulid_time(at), self._fields.copy()
+        fields["id"] = f"oma_{time}{ulid_entropy(bits)}"
+        fields["duration_ms"] = (1500 + (bits >> 80) % 60_000) / 100
+        if self._has_fingerprint:
+            fields["arguments_fingerprint"] = (bits >> 256).to_bytes(32).hex()
+        if self._object_prefix is not None:
+            fields["object_ids"] = [f"{self._object_prefix}_{time}{ulid_entropy(bits >> 100)}"]
+        if self._surface != "mcp":
+            fields["operation_id"] = operation_id or f"op_{time}{ulid_entropy(bits >> 176)}"
         # Operators run on the worker, where there is no request to take a credential from.
-        fields["operator_type"] = "mapping" if operation == MAPPING_TOOL else "author"
-    else:
-        by_key = writer.key_prefix and bits >> 90 & 3
-        fields["request_id"] = uuid4(bits >> 128)
-        fields["auth_method"] = given.get(
-            "auth_method", "api_key" if by_key else "oauth" if surface == "mcp" else "jwt_token"
-        )
-        fields["api_key_prefix"] = writer.key_prefix if fields["auth_method"] == "api_key" else None
-    return make_entry(at, {**fields, **given}, arrival)
+        if self._surface != "operator":
+            fields["request_id"] = uuid4(bits >> 128)
+            usual = "api_key" if self._key_prefix and bits >> 90 & 3 else self._other_auth
+            fields["auth_method"] = method = self._given.get("auth_method", usual)
+            if method == "api_key":
+                fields["api_key_prefix"] = self._key_prefix
+        fields.update(self._given)
+        return entry_of(at, fields, arrival)
 
 
 # The filled-in entries of files, which sandboxes share, with the size of each. The longest unused first.

@@ -9,7 +9,7 @@ the operators' entries, and what their model calls cost.
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import accumulate, islice, product
+from itertools import accumulate, islice, product, repeat
 from random import Random
 from typing import Any, NamedTuple
 
@@ -17,9 +17,9 @@ from mockserver.contract.moments import SECOND
 from mockserver.scenario.model import Call, Tokens
 from mockserver.scenario.pricing import price
 from mockserver.simulation.audit_entries import Entry, Key, Query, passes
-from mockserver.simulation.audit_filler import ERROR_TEXTS, Filler, Writer, fill
+from mockserver.simulation.audit_filler import ERROR_TEXTS, Filler, Template, Writer
 from mockserver.simulation.credits import CONSUMPTION, Totals, Transaction
-from mockserver.simulation.ids import noise, ulid, ulid_moment
+from mockserver.simulation.ids import noise, ulid_entropy, ulid_moment, ulid_time
 from mockserver.simulation.operators import MAPPING_TOOL, WRITE_TOOLS
 
 _DECK_SIZE = 1000
@@ -75,6 +75,7 @@ class History:
         self._key, self._count, self._end, self._has_prose_errors = key, count, end, filler.has_prose_errors
         self._slots: list[_Slot] = []
         self._ages: list[int] = []
+        self._templates: dict[int, Template] = {}  # by the slot's position, made when first needed
         random, gap, age = Random(key), min(_USUAL_GAP, _LONGEST_SPAN // count), 0
         while len(self._slots) < min(count, _DECK_SIZE):
             age += int(gap * random.uniform(0.05, 1.95))
@@ -94,7 +95,7 @@ class History:
         stop = self._count if query.since is None else min(self._count, self._first_older(query.since))
         filters = query.filters
         if not filters:
-            return [_entry(self, number) for number in range(first, min(stop, first + query.most))]
+            return list(_stretch(self, first, min(stop, first + query.most)))
         if "operation_id" in filters:
             nearby = (
                 _entry(self, number) for number in self._around(filters["operation_id"]) if first <= number < stop
@@ -128,13 +129,15 @@ class History:
         return number + 1 if number < self._count and _entry(self, number)[:2] >= key else number
 
     def build(self, number: int) -> Entry:
-        slot = self._slots[number % len(self._slots)]
-        fields = slot.fields
+        position, at, operation_id = number % len(self._slots), self._moment(number), None
+        fields, writer, to_first = self._slots[position]
         if fields["surface"] != "mcp":
-            first = number + slot.to_first
-            operation = ulid(self._moment(first) - RUN_LEAD, noise(f"{self._key}/operation/{first}"))
-            fields = {**fields, "operation_id": "op_" + operation}
-        return fill(f"{self._key}/{number}", self._moment(number), slot.writer, fields, self._has_prose_errors)
+            first = number + to_first
+            began = (self._moment(first) if to_first else at) - RUN_LEAD
+            operation_id = f"op_{ulid_time(began)}{ulid_entropy(noise(f'{self._key}/operation/{first}'))}"
+        if position not in self._templates:
+            self._templates[position] = _template(writer, tuple(fields.items()), self._has_prose_errors)
+        return self._templates[position].fill(f"{self._key}/{number}", at, (), operation_id)
 
     def runs(self, query: Query) -> Iterator[PastRun]:
         """Those that fit the times, `user_id` and `operator_type` of a query, newest first."""
@@ -249,6 +252,18 @@ class HistoryCharges:
 
 _entry = lru_cache(maxsize=4096)(History.build)
 shared_history = lru_cache(maxsize=32)(History)
+
+
+@lru_cache(maxsize=1024)
+def _template(writer: Writer, fields: tuple[tuple[str, Any], ...], has_prose_errors: bool) -> Template:
+    """Slots are of a few hundred kinds, which all histories share."""
+    return Template(writer, dict(fields), has_prose_errors)
+
+
+@lru_cache(maxsize=16)
+def _stretch(history: History, first: int, stop: int) -> tuple[Entry, ...]:
+    """Consecutive entries. Nearly every client reads the same few pages."""
+    return tuple(map(_entry, repeat(history), range(first, stop)))
 
 
 def _deal_operation(random: Random, filler: Filler, has_pending: bool) -> Iterator[_Slot]:

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from mockserver import limits
 from mockserver.contract.moments import month_start, next_month_start
 from mockserver.scenario.model import Call
@@ -15,7 +17,7 @@ CONSUMPTION, ALLOCATION, EXPIRATION, BONUS = "consumption", "allocation", "expir
 COUNTED_CHARGES = 100_000
 
 
-class Transaction(NamedTuple):
+class Transaction(Struct, frozen=True):
     """One change of a balance. A model call is one of the type CONSUMPTION."""
 
     at: int

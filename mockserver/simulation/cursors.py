@@ -1,12 +1,14 @@
 """The cursor of the audit routes: the time and id of a page's last item, in base64."""
 
 import base64
+from functools import lru_cache
 
 from mockserver.contract.moments import format_moment, parse_moment
 from mockserver.simulation.audit_entries import Key
 from mockserver.simulation.refusal import Refusal
 
 
+@lru_cache(maxsize=16)
 def encode_cursor(key: Key) -> str:
     return base64.urlsafe_b64encode(f"{format_moment(key[0])}|{key[1]}".encode()).decode()
 
@@ -24,7 +26,5 @@ def decode_cursor(cursor: str) -> Key:
 
 def upper_bound(cursor: str | None, until: int | None) -> Key | None:
     """The key that every item of a page must be below."""
-    bounds = [decode_cursor(cursor)] if cursor else []
-    if until is not None:
-        bounds.append((until, ""))
-    return min(bounds, default=None)
+    bound = decode_cursor(cursor) if cursor else None
+    return bound if until is None or (bound and bound[0] < until) else (until, "")

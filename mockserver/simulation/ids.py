@@ -9,17 +9,30 @@ from typing import Any
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _PAIRS = [first + second for first in _CROCKFORD for second in _CROCKFORD]
 _TO_BASE_32 = str.maketrans(_CROCKFORD, "0123456789abcdefghijklmnopqrstuv")
-_40_BITS = (1 << 40) - 1
+_30_BITS = (1 << 30) - 1
+_80_BITS = (1 << 80) - 1
 _128_BITS = (1 << 128) - 1
 
 
 def ulid(moment: int, entropy: int) -> str:
-    """The ULID of a moment and the low 80 bits of `entropy`. Written out, as a page of entries needs 150."""
-    time, high, low, pair = moment // 1000, entropy >> 40 & _40_BITS, entropy & _40_BITS, _PAIRS
+    """The ULID of a moment and the low 80 bits of `entropy`."""
+    return ulid_time(moment) + ulid_entropy(entropy)
+
+
+def ulid_time(moment: int) -> str:
+    """A ULID's first 10 characters. Written out, as is the rest, because a page of entries needs 150 of them."""
+    time, pair = moment // 1000, _PAIRS
+    high, low = time >> 30, time & _30_BITS
+    return f"{pair[high >> 10 & 1023]}{pair[high & 1023]}{pair[low >> 20]}{pair[low >> 10 & 1023]}{pair[low & 1023]}"
+
+
+def ulid_entropy(entropy: int) -> str:
+    """A ULID's last 16 characters. Python is quickest on numbers of up to 30 bits."""
+    entropy &= _80_BITS
+    high, middle, low, pair = entropy >> 60, entropy >> 30 & _30_BITS, entropy & _30_BITS, _PAIRS
     return (
-        f"{pair[time >> 40 & 1023]}{pair[time >> 30 & 1023]}{pair[time >> 20 & 1023]}{pair[time >> 10 & 1023]}"
-        f"{pair[time & 1023]}{pair[high >> 30]}{pair[high >> 20 & 1023]}{pair[high >> 10 & 1023]}{pair[high & 1023]}"
-        f"{pair[low >> 30]}{pair[low >> 20 & 1023]}{pair[low >> 10 & 1023]}{pair[low & 1023]}"
+        f"{pair[high >> 10]}{pair[high & 1023]}{pair[middle >> 20]}{pair[middle >> 10 & 1023]}{pair[middle & 1023]}"
+        f"{pair[low >> 20]}{pair[low >> 10 & 1023]}{pair[low & 1023]}"
     )
 
 

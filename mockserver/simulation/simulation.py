@@ -204,6 +204,8 @@ class Simulation:
 
     def after_graph_read(self, graph: LiveGraph) -> None:
         """Step the graph's runs that have no stream open and were not polled since the last such read."""
+        if not self.unfinished:
+            return
         for run in [run for run in self.unfinished.values() if run.spec.graph is graph]:
             if not run.polled and not run.watchers:
                 run.take_step()

@@ -5,6 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection
 from copy import copy
 
+from msgspec.structs import replace
+
 from mockserver import limits, real_time
 from mockserver.contract.exchange import Exchange
 from mockserver.traffic.findings import Finding
@@ -81,7 +83,7 @@ class Journal:
             self._dropped_report = self._dropped_report or ReportBuilder()
             verdict = entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
             if verdict.summary and verdict.summary.is_open:
-                verdict = verdict._replace(summary=verdict.summary.as_if_it_ended_well())
+                verdict = replace(verdict, summary=verdict.summary.as_if_it_ended_well())
             self._dropped_report.take(verdict)
 
     def seal(self) -> None:

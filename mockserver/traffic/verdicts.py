@@ -1,9 +1,12 @@
 """Judges one exchange. The journal, HAR files and the proxy all come through here."""
 
 import re
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.near_misses import near_miss
@@ -33,7 +36,7 @@ class StrayRequest(NamedTuple):
     label: str
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, frozen=True):
     """What can be told from one exchange alone."""
 
     summary: RequestSummary | None = None  # of a request that reached an emulated route
@@ -63,13 +66,15 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
     if exchange.status in _INTERCEPTIONS and not exchange.fault:
         return Verdict(skipped_as=(INTERCEPTED, operation.label))
     evidence = Evidence(exchange, operation, dialect, trust_reply)
-    findings = tuple([finding for rule in _request_rules() for finding in rule.check(evidence)])
-    return Verdict(summary_of(evidence), findings, _counts(evidence))
+    findings: list[Finding] = []
+    for check in _request_checks():
+        findings += check(evidence)
+    return Verdict(summary_of(evidence), tuple(findings), _counts(evidence))
 
 
 @cache
-def _request_rules() -> list[RequestRule]:
-    return rules_of_kind(RequestRule)
+def _request_checks() -> list[Callable[[Evidence], Iterable[Finding]]]:
+    return [rule.check for rule in rules_of_kind(RequestRule)]
 
 
 def _counts(evidence: Evidence) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """A graph's mutation audit."""
 
+from operator import attrgetter
+
 import orjson
 
 from mockserver.api.auth import GraphRole
@@ -10,6 +12,7 @@ from mockserver.faults.fault import Group
 from mockserver.simulation.audit_entries import FILTERS
 from mockserver.simulation.rate_limits import GENERAL
 
+_JSON_OF = attrgetter("json")
 _ADMIN = GraphRole("admin", detail="Admin access to the graph is required to read its mutation audit")
 
 
@@ -20,5 +23,5 @@ async def list_mutations(request: RequestContext) -> Reply:
     entries, cursor = graph.audit.page(filters, query["since"], query["until"], query["cursor"], query["limit"])
     graph.audit.pages_read += 1
     request.simulation.after_graph_read(graph)
-    parts = (orjson.dumps(graph.spec.id), b",".join([entry.json for entry in entries]), orjson.dumps(cursor))
+    parts = (orjson.dumps(graph.spec.id), b",".join(map(_JSON_OF, entries)), orjson.dumps(cursor))
     return Reply(200, b'{"graph_id":%b,"entries":[%b],"next_cursor":%b}' % parts)

@@ -4,6 +4,8 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from mockserver.api.auth import GRAPH
 from mockserver.api.context import RequestContext
 from mockserver.api.route import route
@@ -91,7 +93,7 @@ async def list_transactions(request: RequestContext) -> Reply:
         "date_range": {"start": asked.get("start_date", "all"), "end": asked.get("end_date", "all")},
     }
     request.simulation.after_graph_read(request.graph)
-    return json_reply(listing)._replace(headers=headers)
+    return replace(json_reply(listing), headers=headers)
 
 
 def _summary(totals: Totals) -> dict[str, Any]:

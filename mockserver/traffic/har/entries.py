@@ -97,7 +97,7 @@ def _judge(read: _Read, dialect: str | None) -> Judged:
         verdict = SKIPPED
     elif own_findings is not None and verdict.summary:
         of_reply = (finding for finding in verdict.findings if finding.side == "service")
-        verdict = verdict._replace(findings=(*own_findings, *of_reply))
+        verdict = Verdict(verdict.summary, (*own_findings, *of_reply), verdict.counts)
     journal, order = entry.place or (0, exchange.started)
     series = (exchange.sandbox, journal, entry.is_series_checked)
     return Judged(series, (order, exchange.number), host_of(exchange), is_sign_of_api(exchange), verdict, unread_file)
