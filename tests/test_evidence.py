@@ -22,6 +22,7 @@ from mockserver.traffic.quick_replies import is_plainly_valid
 from mockserver.traffic.replies import check_reply
 from mockserver.traffic.report import Report, merged
 from mockserver.traffic.rules import opt_in_rules
+from tests.proxies import RunningProxy
 from tests.support import APPLE, AUDIT, CREDITS, LEDGER, RUN, Api, http_client
 from tests.test_fuzz import mutate_entries
 from tests.test_har import check as check_text
@@ -175,6 +176,18 @@ def test_a_request_to_an_unknown_sandbox_fails_the_check(server, path):
     assert 'named "rate-limted". Nearest: rate-limited' in finding.remedy
     assert [each.remedy for each in check(exported).findings] == [finding.remedy]
     assert last_line(check(exported)).startswith("Failed: 2 requests checked (1 sent to an unknown sandbox)")
+
+
+@pytest.mark.parametrize("suffix", ["rate-limted", "rate-limited~not a name"])
+def test_a_proxy_and_a_browser_see_an_unknown_sandbox_too(server, suffix):
+    server.reset()
+    with RunningProxy(server.url) as proxy:
+        proxy.http.get(AUDIT, headers=server.headers)
+        proxy.http.get(AUDIT, headers={"X-API-Key": f"k~{suffix}"})
+    entries = server.har()["log"]["entries"]
+    server.reset()
+    plain = [{name: value for name, value in each.items() if not name.startswith("_")} for each in entries]
+    assert rules_in(proxy.report()) == rules_in(check_text(har(*plain))) == ["unknown-sandbox"]
 
 
 def test_routes_that_are_not_emulated_are_listed_with_counts(api):

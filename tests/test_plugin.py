@@ -120,6 +120,50 @@ def test_typo(mockserver):
     )
 
 
+def test_rules_are_enabled_and_every_fixture_is_checked(run_tests):
+    result = run_tests(
+        """
+kept = {}
+
+def first_page(mock):
+    httpx.get(f"{mock.url}/v1/graphs/{mock.graph_id}/audit/mutations", headers=mock.headers, verify=False)
+
+def test_off(mockserver):
+    kept.update(mockserver.headers)
+    first_page(mockserver)
+
+def test_kept_headers(mockserver):
+    ask(mockserver, kept)
+
+@pytest.mark.mockserver(enable="unfinished-walk")
+def test_marker(mockserver):
+    first_page(mockserver)
+
+def test_option(mockserver):
+    ask(mockserver)
+
+def test_shared(mockserver_module, mockserver_session):
+    ask(mockserver_module, maxCredits=1)
+    ask(mockserver_session, maxTokens=1)
+
+def test_last(mockserver_module, mockserver_session):
+    assert len(mockserver_module.requests()) == len(mockserver_session.requests()) == 1
+""",
+        "--mockserver-strict",
+        "--mockserver-enable=unscripted-run",
+        "-pno:schemathesis",  # its plugin shows only one of two failures that are raised on the same line
+    )
+    result.assert_outcomes(passed=6, errors=4)
+    for test, words in [
+        ("kept_headers", "unknown-sandbox"),
+        ("marker", "unfinished-walk"),
+        ("option", "unscripted-run"),
+        ("last", "/maxCredits"),
+        ("last", "/maxTokens"),
+    ]:
+        assert words in result.stdout.str().split(f"teardown of test_{test} ")[1].split("ERROR at")[0]
+
+
 def test_options(run_tests, pytester):
     pytester.makefile(".yaml", world="seed: 9")
     result = run_tests(

@@ -205,6 +205,62 @@ def test_loopback_names_are_one_host():
     assert rules_in(report) == ["unknown-field"]
 
 
+def at(seconds, recorded, **more):
+    return recorded | {"startedDateTime": f"2026-01-15T10:30:{seconds:06.3f}Z", **more}
+
+
+@pytest.mark.parametrize("way", ["stream", "sync"])
+@pytest.mark.parametrize(("again", "expected"), [(9.99, []), (5, ["duplicate-run"])])
+def test_a_client_may_act_on_a_runs_end_before_the_recorder_notes_it(api, way, again, expected):
+    for _ in range(2):
+        api.events(api.start()) if way == "stream" else api.sync()
+    entries = [
+        {name: value for name, value in each.items() if not name.startswith("_")} | {"time": 0}
+        for each in api.mock.har()["log"]["entries"]
+    ]
+    *start, slow = entries[: len(entries) // 2]
+    second = entries[len(entries) // 2 :]
+    timed = [*(at(0, each) for each in start), at(0, slow, time=10_000), *(at(again, each) for each in second)]
+    assert rules_in(check(har(*timed))) == expected
+
+
+@pytest.mark.parametrize(("is_copy", "expected"), [(True, []), (False, ["duplicate-run"])])
+def test_a_request_that_a_service_worker_passes_on_is_no_repeat(is_copy, expected):
+    sent = post({"text": '{"message": "Hello"}'}, status=200) | {"time": 9000}
+    of_page = sent | {"response": sent["response"] | {"_fetchedViaServiceWorker": is_copy}}
+    assert rules_in(check(har(at(0, of_page), at(0.01, sent)))) == expected
+
+
+@pytest.mark.parametrize("prefix", ["/api", "/v1", "/backend/v1/robo"])
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ({"text": PAGE, "mimeType": "application/json"}, ["request-schema"]),
+        ({"text": "<html>", "mimeType": "text/html"}, []),
+    ],
+    ids=["the API", "an app's page"],
+)
+def test_the_api_is_found_under_a_prefix_where_it_answered(prefix, answer, expected):
+    refused = entry(f"{prefix}{AUDIT}?limit=0", status=422, content={"text": REFUSAL})
+    report = check(har(refused, entry(f"{prefix}{AUDIT}", content=answer)))
+    assert [rule for rule in rules_in(report) if rule != "unknown-route"] == expected
+    assert (report.coverage.total(), report.passes(strict=False)) == (2 * len(expected), False)
+
+
+def test_a_prefix_under_which_nothing_answered_is_a_mistake():
+    answered = entry(f"/api{AUDIT}", content={"text": PAGE, "mimeType": "application/json"})
+    [finding] = check(har(answered, entry(f"/apii{AUDIT}", status=404))).findings
+    assert "Remove /apii from the base URL" in finding.remedy
+
+
+def test_a_file_with_nothing_to_check_is_named_among_others(tmp_path):
+    (tmp_path / "a.har").write_text(har(entry()))
+    (tmp_path / "b.har").write_text(har(entry("/app.js")))
+    done = CliRunner().invoke(main, ["check", str(tmp_path / "a.har"), str(tmp_path / "b.har")])
+    assert (done.exit_code, done.output.splitlines()[-1].partition(":")[0]) == (0, "Partly checked")
+    assert "b.har holds no request that could be checked" in done.output
+
+
 def attached(name):
     return har(post({"mimeType": "application/json", "text": "", "_file": name}))
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from contextlib import ExitStack, suppress
 
 import httpx
@@ -507,6 +508,17 @@ def test_retry_storm(open_api, pause, retries, expected):
     for number, entry in enumerate(har["log"]["entries"]):
         entry.update(startedDateTime=f"2026-01-01T00:00:00.{number * (pause + 5):03}Z", time=5)
     assert rules_in(check(har)) == expected
+
+
+@pytest.mark.parametrize("clock", ["time", "monotonic"])
+def test_a_clock_that_a_test_has_frozen_hides_no_pause(open_api, monkeypatch, clock):
+    api = open_api({"faults": [{"times": 3, "status": 429}]})
+    now = getattr(time, clock)()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, clock, lambda: now)
+        while api.sync().status_code == 429:
+            time.sleep(0.06)  # the client's backoff
+    assert api.rules_broken() == rules_in(check(api.mock.har())) == []
 
 
 def test_the_sdks_backoff_is_no_storm(open_api):

@@ -47,6 +47,9 @@ def check(
     if len(reports) < len(files):
         raise click.exceptions.Exit(1)
     report = merged(reports).select(enable=enable, ignore=ignore)
+    for file, each in zip(files, reports, strict=True):
+        if report.counts["checked"] and not each.counts["checked"]:
+            report.add_gap(f"{file} holds no request that could be checked.", fails=False)
     emit_report(report, form, output, strict)
     raise click.exceptions.Exit(0 if report.passes(strict) else 1)
 

@@ -25,6 +25,8 @@ RUN_RECORD, RUN_RECORDS, AUTO_MAP = "getOperatorRun", "listOperatorRuns", "autoM
 # Stands for the fault of a recorded request that never left the client's machine.
 UNSENT = AppliedFault("unsent", carries_out=False, alters_reply=True)
 
+# A client acts on a stream's final event before the stream closes, and a recorder notes a reply's end later still.
+_CLOSING_SECONDS = 0.5
 _STATES = {state.value: state.value for state in State}
 _ENDS = frozenset({*FINAL, GONE})
 _STATE_AFTER = {
@@ -95,7 +97,10 @@ class RequestSummary(Struct):
     def told_at(self) -> float:
         """When the client can first have had this reply's news of a run's end."""
         # A replay brings the end at once, and lingers for a second.
-        return self.started if self.run_state in _ENDS and (self.is_replay or self.is_open) else self.ended
+        if self.run_state in _ENDS and (self.is_replay or self.is_open):
+            return self.started
+        is_exact = self.sandbox and not (self.fault and self.operation.id == STREAM)
+        return self.ended if is_exact else max(self.started, self.ended - _CLOSING_SECONDS)
 
     @property
     def is_success(self) -> bool:

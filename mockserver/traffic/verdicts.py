@@ -23,6 +23,7 @@ OTHER_HOSTS, INTERCEPTED = "other hosts", "requests that were redirected, or sto
 
 # A client sends such a request again, and that one is checked.
 _INTERCEPTIONS = frozenset({301, 302, 303, 307, 308, 407, 511})
+_NO_SUCH_SANDBOX = ("There is no sandbox or scenario named", "A sandbox's name has")
 _GRAPH_ID = re.compile(r"(?<=/)kg[0-9a-f]{16}[^/]*")
 _OTHER_ID = re.compile(r"(?<=/)(?:[0-9]+|(?=[^/]*[0-9])[^/]{12,})(?=/|$)")
 
@@ -57,10 +58,9 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
         return SKIPPED
     if exchange.is_stub:
         return Verdict(skipped_as=(STUBBED, _route_of(exchange)))
-    if operation and operation.is_open_ended and exchange.status == 404 and exchange.reply_header(b"x-mock-error"):
-        # A mock said that its scenario doesn't declare this write.
-        exchange = copy(exchange)
-        operation = exchange.operation = None
+    if exchange.status >= 400 and (advice := exchange.reply_header(b"x-mock-error")):
+        exchange = _as_the_mock_saw_it(exchange, advice)
+        operation = exchange.operation
     if operation is None or exchange.unknown_sandbox is not None:
         return _judge_stray(exchange)
     if exchange.status in _INTERCEPTIONS and not exchange.fault:
@@ -70,6 +70,16 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
     for check in _request_checks():
         findings += check(evidence)
     return Verdict(summary_of(evidence), tuple(findings), _counts(evidence))
+
+
+def _as_the_mock_saw_it(exchange: Exchange, advice: str) -> Exchange:
+    """A copy with what a mock's refusal says of the request. A proxy or a browser has only the reply to go by."""
+    exchange = copy(exchange)
+    if exchange.unknown_sandbox is None and advice.startswith(_NO_SUCH_SANDBOX):
+        exchange.unknown_sandbox, exchange.note = "", advice
+    elif exchange.operation and exchange.operation.is_open_ended and exchange.status == 404:
+        exchange.operation = None  # the scenario doesn't declare this write
+    return exchange
 
 
 @cache

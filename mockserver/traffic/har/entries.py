@@ -15,6 +15,7 @@ from mockserver.traffic.har.bodies import SideFiles
 from mockserver.traffic.har.hosts import host_of, is_sign_of_api
 from mockserver.traffic.har.model import Entry
 from mockserver.traffic.har.parser import bad_entry, parse_entry
+from mockserver.traffic.har.prefixes import Prefixes
 from mockserver.traffic.har.reader import BadEntry, exchange_of
 from mockserver.traffic.report import Report
 from mockserver.traffic.rules import opt_in_rules
@@ -26,7 +27,7 @@ _BATCH_ENTRIES, _BATCH_BYTES = 500, 16 * MIB
 class Judged(NamedTuple):
     """What is kept of an entry."""
 
-    series: tuple[str, int, bool]  # in our own files: its sandbox, its journal, and whether the series was checked
+    series: tuple[str, int, bool]  # its sandbox, its journal, and whether the series was checked
     order: tuple[float, int]
     host: str
     is_sign_of_api: bool
@@ -70,10 +71,16 @@ def _read_entries(name: str, texts: list[Raw], side_files: SideFiles) -> Iterato
         return content
 
     started = 0.0
+    prefixes = Prefixes(lambda: (parse_entry(name, index, text) for index, text in enumerate(texts)))
     for index, text in enumerate(texts):
         entry = parse_entry(name, index, text)
         try:
             exchange = exchange_of(entry, read_side_file, started)
+            if exchange.operation is None and not entry.sandbox:
+                url = entry.request.url
+                entry.request.url = prefixes.without_prefix(url)
+                if entry.request.url != url:
+                    exchange = exchange_of(entry, read_side_file, started)
             own_findings = None if entry.findings is None else _findings_in(entry.findings)
         except BadEntry as error:
             raise bad_entry(name, index, error) from None
@@ -98,7 +105,9 @@ def _judge(read: _Read, dialect: str | None) -> Judged:
     elif own_findings is not None and verdict.summary:
         of_reply = (finding for finding in verdict.findings if finding.side == "service")
         verdict = Verdict(verdict.summary, (*own_findings, *of_reply), verdict.counts)
-    journal, order = entry.place or (0, exchange.started)
+    # A browser lists a request twice if a service worker passes it on, so the page's copies are a series of their own.
+    is_pages_copy = entry.response is not None and entry.response.is_from_worker is True
+    journal, order = entry.place or (int(is_pages_copy), exchange.started)
     series = (exchange.sandbox, journal, entry.is_series_checked)
     return Judged(series, (order, exchange.number), host_of(exchange), is_sign_of_api(exchange), verdict, unread_file)
 

@@ -46,6 +46,7 @@ class Response(Struct, gc=False):
     content: Body | None = None
     error: Any = field(name="_error", default=None)  # Chrome, Safari and mitmproxy
     failure: Any = field(name="_failureText", default=None)  # Playwright
+    is_from_worker: Any = field(name="_fetchedViaServiceWorker", default=False)  # Chrome
     charles_status: Any = field(name="_charlesStatus", default="COMPLETE")
 
 

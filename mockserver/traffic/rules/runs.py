@@ -50,7 +50,7 @@ class DuplicateRun(SequenceRule):
             self._latest.put(request.request, request.run_id)
             self._request_of.put(request.run_id, request.request)
         else:
-            self._latest.put(request.request, FOREVER if request.reply_lost else request.ended)
+            self._latest.put(request.request, FOREVER if request.reply_lost else request.told_at)
             if request.reply_lost and request.may_not_have_landed:
                 self._never_started.put(request.request, None)
         return isinstance(earlier, str) or request.started + ROUNDING_SECONDS < earlier
