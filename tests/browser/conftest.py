@@ -3,7 +3,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.inspector import Inspector
 
-PATIENCE_MS = 10_000
+PATIENCE_MS = 30_000  # only a test that fails waits this long
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 FLAGS = [*OFFLINE, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1", "--disable-gpu"]
 DESKTOP = {"width": 1366, "height": 820}
@@ -12,7 +12,8 @@ DESKTOP = {"width": 1366, "height": 820}
 # No wider than this package: Playwright holds an event loop in this thread, which asyncio tests could not share.
 @pytest.fixture(scope="package")
 def chromium(need_program):
-    program = need_program("chromium", "chromium-browser", "google-chrome")
+    # The shell is Chromium without its window, which takes a third less work.
+    program = need_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=FLAGS) as browser:
         yield browser

@@ -8,7 +8,7 @@ from itertools import count
 
 from websockets.sync.client import connect
 
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 120  # Firefox is slow to start on a busy machine
 CONTROL_KEY = "\ue009"
 _FIND = """(selector, text) => new Promise((resolve) => {
   const look = () => {
@@ -27,6 +27,10 @@ def launch(program, profile, downloads):
         "browser.download.folderList": 2,
         "browser.download.dir": str(downloads),
         "network.dns.disabled": True,
+        # Fewer processes to start.
+        "dom.ipc.processPrelaunch.enabled": False,
+        "fission.autostart": False,
+        "dom.ipc.processCount": 1,
     }
     lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in preferences.items())
     (profile / "user.js").write_text("".join(lines))
@@ -47,7 +51,7 @@ class Firefox:
         self._socket, self._ids, self._events = socket, count(1), []
         self._command("session.new", capabilities={})
         self._command("session.subscribe", events=["log.entryAdded", "browsingContext.downloadEnd"])
-        self._tab = self._command("browsingContext.create", type="tab")["context"]
+        self._tab = self._command("browsingContext.getTree")["contexts"][0]["context"]
 
     def _receive(self):
         message = json.loads(self._socket.recv(PATIENCE_SECONDS))

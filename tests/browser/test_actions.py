@@ -53,9 +53,9 @@ def test_release_frees_one_run(inspect, inspector):
 
 
 def test_one_fault_is_removed(inspect, inspector):
-    api = inspect({"faults": [{"route": "run", "status": status} for status in (500, 503)]}, "faults")
+    api = inspect({"faults": [{"route": "run", "status": status, "delay": "1ms"} for status in (500, 503)]}, "faults")
     inspector.rows.filter(has_text="500").get_by_role("button", name="Remove").click()
-    expect(inspector.rows).to_contain_text(["503"])
+    expect(inspector.rows).to_contain_text(["Wait 1 ms, Refuse with a 503"])
     expect(inspector.rows).to_have_count(1)
     assert api.sync().status_code == 503
 

@@ -5,8 +5,8 @@ import sys
 from playwright.sync_api import expect
 
 from mockserver import MockServer
-from tests.browser.inspector import run_program
-from tests.support import LEDGER
+from tests.browser.inspector import operations, run_program
+from tests.support import LEDGER, bearer, http_client
 
 
 def test_a_new_sandbox_tells_how_to_reach_it_also_after_a_request(inspector):
@@ -24,7 +24,9 @@ def test_a_new_sandbox_tells_how_to_reach_it_also_after_a_request(inspector):
         expect(inspector.text("reaches this sandbox with the suffix ~mine")).to_be_visible()
         inspector.button("Connect").click()
         shown = inspector.page.get_by_role("dialog").locator("dd code")
-        expect(shown).to_have_text([mock.url, "rfs_mock_admin~mine", "mock-admin~mine", LEDGER])
+        with http_client(mock.url) as http:
+            token = http.get("/_mock/sandboxes/mine").json()["token"]
+        expect(shown).to_have_text([mock.url, "rfs_mock_admin~mine", token, LEDGER])
         assert inspector.copied("Copy the API key") == "rfs_mock_admin~mine"
         inspector.button("Close").click()
         expect(inspector.button("Connect")).to_be_focused()
@@ -45,8 +47,12 @@ def test_every_snippet_runs_as_the_acting_user(inspect, inspector, need_program)
     assert "14 months" in run_program(sys.executable, "-c", snippet("Python"))
     assert "14 months" in run_program(node, "--input-type=module", "-e", snippet("TypeScript"))
     assert [run["user_id"] for run in api.mock.runs()] == ["user_member"] * 3
-    variables = run_program(bash, "-c", f"{snippet('.env')}\necho $ROBOSYSTEMS_API_URL $ROBOSYSTEMS_API_KEY")
-    assert variables.split() == [api.url, api.mock.credential("rfs_mock_member")]
+    show = "echo $ROBOSYSTEMS_API_URL $ROBOSYSTEMS_API_KEY $MOCKSERVER_TOKEN"
+    url, key, token = run_program(bash, "-c", f"{snippet('.env')}\n{show}").split()
+    assert (url, key) == (api.url, api.mock.credential("rfs_mock_member"))
+    with http_client(url, bearer(token)) as http:
+        assert http.get("/v1/auth/me").json()["id"] == "user_member"
+    assert operations(api)[-1] == "getCurrentAuthUser"
 
 
 def test_acting_as_another_user_shows_that_users_refusals(inspect, inspector):

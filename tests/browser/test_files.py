@@ -3,9 +3,14 @@
 from playwright.sync_api import expect
 
 from mockserver import MockServer
-from tests.support import CREDITS
+from tests.support import CREDITS, cli
 
 FAILURE = "description: The run is refused.\nfaults:\n  - {route: run, times: 1, status: 503}\n"
+# It prints a partial answer as if it were whole.
+CARELESS_CLIENT = """
+curl -s -H "X-API-Key: $ROBOSYSTEMS_API_KEY" --json '{"message": "What is our cash runway?"}' \\
+  "$ROBOSYSTEMS_API_URL/v1/graphs/$MOCKSERVER_GRAPH_ID/operator?mode=sync" | jq -r .content
+"""
 
 
 def test_a_file_named_like_a_built_in_shows_its_own_yaml(inspector, tmp_path):
@@ -55,6 +60,23 @@ def test_a_saved_failure_is_picked_or_pasted(inspector, tmp_path):
         inspector.fill(yaml=FAILURE)
         inspector.button("Open").click()
         expect(picker).to_have_value("pasted")
+        inspector.leave()
+
+
+def test_a_failure_that_hunt_saved_opens_and_happens_again(inspector, need_program, tmp_path):
+    bash, _, _ = need_program("bash"), need_program("curl"), need_program("jq")
+    hunt = cli("hunt", "--fail-fast", "--save", tmp_path, "--", bash, "-c", CARELESS_CLIENT)
+    assert hunt.returncode == 1, hunt.stderr
+    [file] = tmp_path.glob("partial-as-whole-*.yaml")
+    with MockServer() as mock:
+        inspector.open(mock.url, "scenarios")
+        inspector.link("Open a file").click()
+        inspector.field("file").set_input_files(file)
+        expect(inspector.page.locator(".lead")).to_contain_text("This showed the bug partial-as-whole.")
+        inspector.ask("What is our cash runway?")
+        expect(inspector.run).to_contain_text("Partial answer")
+        inspector.show("Faults")
+        expect(inspector.rows).to_contain_text(["Spent"])
         inspector.leave()
 
 

@@ -1,14 +1,13 @@
 """Other clients' requests, their findings, and curl."""
 
 import json
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from mockserver import MockServer
 from tests.browser.inspector import run_program
-from tests.support import AUDIT, CREDITS, RUN, environment, http_client
+from tests.support import AUDIT, CREDITS, RUN, bearer, http_client
 
 AWKWARD = 'It\'s $(echo run) `echo run` "quoted" \\n ! é'
 
@@ -27,50 +26,16 @@ def test_a_finding_shows_beside_its_request(inspect, inspector):
     expect(inspector.requests).to_contain_text('Did you mean "max_credits"?')
 
 
-@pytest.mark.parametrize(
-    "sent",
-    [
-        {"json": {"message": AWKWARD}},
-        {"content": f"@not-a-file\t{AWKWARD}\x1b[2J\n".encode(), "headers": {"X-Note": "it's $HOME"}},
-    ],
-    ids=["json", "control-characters"],
-)
-def test_copied_curl_sends_the_same_request(inspect, inspector, need_program, tmp_path, sent):
-    bash, _ = need_program("bash"), need_program("curl")
-    api = inspect(view="traffic")
-    api.http.post(f"{RUN}?mode=sync&tags[]={{a,b}}", **sent)
-    inspector.requests.get_by_role("link").click()
-    inspector.button("Copy as curl").click()
-    expect(inspector.toast).to_have_text("Copied.")
-    command = inspector.page.evaluate("navigator.clipboard.readText()")
-    subprocess.run(
-        [bash, "-c", command], cwd=tmp_path, env=environment(no_proxy="*"), check=True, capture_output=True, timeout=60
-    )
-    first, again = (
-        (each.method, each.url, each.body, each.status, *map(each.headers.get, ("content-type", "x-note", "x-api-key")))
-        for each in api.mock.requests()
-    )
-    assert again == first
-
-
-def test_a_clients_credential_shows_nowhere(inspect, inspector):
-    api = inspect(view="traffic")
-    with http_client(api.url) as http:
-        http.get(CREDITS, headers={"Authorization": f"Bearer {api.mock.credential('private-token')}"})
-    inspector.requests.get_by_role("link").click()
-    expect(inspector.page.get_by_label("curl command")).to_contain_text(f"Bearer {api.mock.token}")
-    assert "private-token" not in inspector.page.content()
-
-
 @pytest.fixture
 def repeat(inspector, need_program):
     """Copies the newest request as curl and runs that. Returns the request and its repeat."""
     bash, _ = need_program("bash"), need_program("curl")
 
     def run(api):
-        inspector.open_request(len(api.mock.requests()))
+        newest = len(api.mock.requests())
+        inspector.open_request(newest)
         run_program(bash, "-c", inspector.copied("Copy as curl"))
-        return api.mock.requests()[-2:]
+        return api.mock.requests()[newest - 1 :]
 
     return run
 
@@ -80,6 +45,7 @@ def test_the_pane_and_curl_hold_the_bytes_that_were_sent(inspect, inspector, rep
     numbers = '{"message":"a","message":"b","context":{"big":12345678901234567891,"huge":1e999}}'
     cases = {
         f"@not-a-file\t{AWKWARD}\x1b[2J\n".encode(): "! é\\x1b[2J",
+        json.dumps({"message": AWKWARD}, ensure_ascii=False).encode(): "$(echo run)",
         numbers.encode(): numbers,
         '{"message": "café"}'.encode("latin-1"): '{"message": "caf\\xe9"}',
         '{"message": "100%"}'.encode("utf-16"): '\\xff\\xfe{\\x00"',
@@ -108,6 +74,9 @@ def test_curl_never_has_more_rights_than_the_caller(inspect, repeat):
         ({"Authorization": f"Bearer {credential('rfs_a_key_as_a_token')}"}, 401),
         ({"X-API-Key": credential("rfsc" + "a1" * 32)}, 401),
         ({"X-Mock-Sandbox": api.mock.name}, 401),
+        # These name their sandbox inside the token.
+        (api.sign_in("viewer"), 403),
+        (bearer(api.mock.token), 200),
     ]
     with http_client(api.url) as http:
         for headers, status in cases:

@@ -11,6 +11,7 @@ from mockserver.api.auth import authenticate
 from mockserver.contract.exchange import Credential, Exchange
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.sessions import Sessions
+from mockserver.simulation.tokens import read_token
 from mockserver.traffic.masking import masked_header, masked_url, scrub, secrets_of
 
 LONGEST_BODY = 20_000  # bytes of a request or a reply that the page shows
@@ -68,9 +69,9 @@ class _Replay:
         return masked_header(name, value, self._secrets)
 
     def _credential(self, sent: str, *, is_key: bool) -> str:
-        """The credential itself if the scenario lists it, or else one that the mock treats the same."""
+        """The credential itself if the scenario lists it or the mock issued it, or else one that is treated the same."""
         secret, tilde, sandbox = sent.partition("~")
-        if not secret or secret in self._listed:
+        if not secret or secret in self._listed or read_token(secret):
             return sent
         self._has_stand_in = True
         sandbox = scrub(sandbox, self._secrets)  # the ~ may be the credential's own

@@ -13,6 +13,7 @@ from mockserver.scenario.catalogue import built_in_fixtures
 from mockserver.scenario.loader import Loader, ScenarioSpec, ScenarioText, inline_source
 from mockserver.scenario.merge import Overrides
 from mockserver.scenario.model import User
+from mockserver.simulation.tokens import lasting_token
 
 
 def users_of(sandbox: Sandbox) -> dict[str, Any]:
@@ -36,14 +37,15 @@ def _describe(user: User, sandbox: Sandbox) -> dict[str, Any]:
 
     def usable(listed: tuple[str, ...], unlisted: str) -> str | None:
         credentials = [*listed, unlisted] if user.id == _id(scenario.fallback_user) else listed
-        return next((with_suffix(each, sandbox.name) for each in credentials if each not in scenario.revoked), None)
+        return next((each for each in credentials if each not in scenario.revoked), None)
 
+    key, token = usable(user.api_keys, "rfs_mock_any"), usable(user.tokens, "mock-any")
     graphs = sandbox.service.simulation.world.graphs
     return {
         "id": user.id,
         "name": user.name,
-        "api_key": usable(user.api_keys, "rfs_mock_any"),
-        "token": usable(user.tokens, "mock-any"),
+        "api_key": key and with_suffix(key, sandbox.name),
+        "token": token and lasting_token(token, user.id, sandbox.name),
         "roles": {id_: graph.spec.roles[user.id] for id_, graph in graphs.items() if user.id in graph.spec.roles},
     }
 

@@ -2,7 +2,7 @@
 
 export const number = (value) => value.toLocaleString("en-US", { maximumFractionDigits: 2 });
 export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${count === 1 ? noun : nouns}`;
-export const seconds = (value) => `${number(value)} s`;
+export const seconds = (value) => (value > 0 && value < 0.1 ? `${number(value * 1000)} ms` : `${number(value)} s`);
 export const prettyJson = (value) => exactJson(value, 2);
 
 /** Writes a BigInt digit for digit. */

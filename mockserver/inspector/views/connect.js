@@ -7,7 +7,7 @@ import { BASE_URL } from "../client/http.js";
 import { SNIPPETS } from "../client/snippets.js";
 import { h } from "../core/dom.js";
 import { update } from "../core/state.js";
-import { button, code, codeBlock } from "./parts.js";
+import { button, codeBlock } from "./parts.js";
 
 let language = "curl";
 
@@ -32,7 +32,7 @@ export function connectDialog(sandbox, user, graph, toasts) {
       "div.stack",
       null,
       h(
-        "form.row",
+        "form.dialog-head",
         { method: "dialog" },
         h("h2.question.grow", null, `Connect to ${sandbox.name}`),
         h("button", null, "Close"),
@@ -58,7 +58,9 @@ export function connectDialog(sandbox, user, graph, toasts) {
 /** @param {[string, string | null]} pair */
 function setting([name, value]) {
   const copyButton = value && button("Copy", () => copy(value), { class: "chip", "aria-label": `Copy the ${name}` });
-  return h("div", null, h("dt", null, name), h("dd", null, value ? code(value) : "none", copyButton));
+  // A token is some 400 characters, and is for copying, not reading.
+  const shown = value ? h("code", { class: name === "Token" && "clipped" }, value) : "none";
+  return h("div", null, h("dt", null, name), h("dd", null, shown, copyButton));
 }
 
 /** @param {string} name */
