@@ -8,7 +8,7 @@ from tests.support import CREDITS, cli
 FAILURE = "description: The run is refused.\nfaults:\n  - {route: run, times: 1, status: 503}\n"
 # It prints a partial answer as if it were whole.
 CARELESS_CLIENT = """
-curl -s -H "X-API-Key: $ROBOSYSTEMS_API_KEY" --json '{"message": "What is our cash runway?"}' \\
+curl -s -H "X-API-Key: $ROBOSYSTEMS_API_KEY" -H 'Content-Type: application/json' -d '{"message": "Cash runway?"}' \\
   "$ROBOSYSTEMS_API_URL/v1/graphs/$MOCKSERVER_GRAPH_ID/operator?mode=sync" | jq -r .content
 """
 
