@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterator
+import sys
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
@@ -24,6 +26,20 @@ _FIXTURES: dict[str, Literal["function", "module", "session"]] = {
 }
 _TEST_PASSED = pytest.StashKey[bool]()
 _HUNT: pytest.StashKey[TestHunt] = pytest.StashKey()
+
+
+class _PlainImports:
+    """Finds our modules before pytest can. It would rewrite their asserts, and so compile each of them anew."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("mockserver.") else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    finder = _PlainImports()
+    sys.meta_path.insert(0, finder)
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder) if finder in sys.meta_path else None)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

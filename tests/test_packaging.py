@@ -1,5 +1,6 @@
 """Installed from a wheel or a git URL, alone or beside an app's own pins, it works from any directory."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -7,10 +8,11 @@ import zipfile
 
 import httpx
 import pytest
+import yaml
 
 from tests.support import APPLE, ROOT, RUN
 
-SOURCES = ("mockserver", "fixtures", "scenarios", "pyproject.toml", "README.md", "LICENSE")
+SOURCES = ("mockserver", "fixtures", "scenarios", "hatch_build.py", "pyproject.toml", "README.md", "LICENSE")
 AN_APPS_PINS = ("fastapi==0.115.12", "uvicorn==0.34.0", "click==8.1.8", "httpx==0.27.2", "pytest==8.4.0")
 UV = (sys.executable, "-m", "uv")
 
@@ -29,6 +31,8 @@ def wheel_of(source):
     [wheel] = (source / "dist").glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {f"mockserver/{name}" for name in files_in(source / "mockserver")} <= set(archive.namelist())
+        as_json, as_yaml = (archive.read(f"mockserver/contract/openapi.{kind}") for kind in ("json", "yaml"))
+        assert json.loads(as_json) == yaml.load(as_yaml, yaml.CSafeLoader)
     return wheel
 
 

@@ -194,3 +194,18 @@ def test_modules():
 """
     )
     result.assert_outcomes(passed=1)
+
+
+def test_pytest_does_not_rewrite_the_mock_itself(pytester):
+    pytester.makeconftest("import pytest; pytest.register_assert_rewrite('mockserver')  # as it does for an install")
+    pytester.makepyfile(
+        """
+        import sys
+
+        def test_it(mockserver):
+            assert type(sys.modules["mockserver.app"].__spec__.loader).__name__ == "SourceFileLoader"
+        """
+    )
+    pytester.runpytest_subprocess("--disable-plugin-autoload", "-p", "mockserver.pytest_plugin").assert_outcomes(
+        passed=1
+    )

@@ -1,14 +1,19 @@
 """The OpenAPI document, as one dialect or both see it."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import orjson
 import yaml
 
 
 @cache
 def _source() -> Any:
+    # A wheel has it as JSON too (see hatch_build.py), which saves a tenth of the start.
+    with suppress(FileNotFoundError):
+        return orjson.loads(Path(__file__).with_name("openapi.json").read_bytes())
     return yaml.load(Path(__file__).with_name("openapi.yaml").read_bytes(), yaml.CSafeLoader)
 
 
@@ -24,7 +29,11 @@ def _prune(node: Any, dialect: str | None) -> Any:
         return [_prune(item, dialect) for item in node if _belongs(item, dialect)]
     if not isinstance(node, dict):
         return node
-    pruned = {key: _prune(value, dialect) for key, value in node.items() if key != "x-dialect"}
+    pruned = node.copy()
+    pruned.pop("x-dialect", None)
+    for key, value in pruned.items():
+        if isinstance(value, (dict, list)):
+            pruned[key] = _prune(value, dialect)
     if len(pruned.get("anyOf", ())) == 1:
         pruned.update(pruned.pop("anyOf")[0])
     return pruned

@@ -1,7 +1,7 @@
 """The contract's operations, and which one a request names."""
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import jsonschema_rs
@@ -77,6 +77,7 @@ def _operation(template: str, item: dict[str, Any], method: str) -> Operation:
     )
 
 
+@lru_cache(maxsize=256)
 def template_pattern(template: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
 
@@ -90,11 +91,11 @@ def _by_template() -> dict[str, dict[str, Operation]]:
 
 
 @cache
-def _patterns(slashes: int) -> list[tuple[re.Pattern[str], dict[str, Operation]]]:
-    """Those of the paths with this many slashes. A literal segment wins over a template, whichever is listed first."""
+def _templates(slashes: int) -> list[tuple[str, str, dict[str, Operation]]]:
+    """Those with this many slashes, each with its literal end. A literal segment wins over a parameter in any order."""
     templates = [template for template in _by_template() if template.count("/") == slashes]
     templates.sort(key=lambda template: ["{" in segment for segment in template.split("/")])
-    return [(template_pattern(template), _by_template()[template]) for template in templates]
+    return [(template, template.rpartition("}")[2], _by_template()[template]) for template in templates]
 
 
 @cache
@@ -109,7 +110,7 @@ def emulated_at(path: str) -> dict[str, Operation]:
 
 def match_path(path: str) -> tuple[dict[str, Operation], dict[str, str]]:
     """The operations at a decoded path by method, and its path parameters."""
-    for pattern, methods in _patterns(min(path.count("/"), 100)):
-        if match := pattern.fullmatch(path):
+    for template, end, methods in _templates(min(path.count("/"), 100)):
+        if path.endswith(end) and (match := template_pattern(template).fullmatch(path)):
             return methods, match.groupdict()
     return {}, {}

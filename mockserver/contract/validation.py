@@ -127,7 +127,7 @@ def _read_body(
     if content_type is None:
         location = ("header", "content-type")
         violations.append(Violation(location, "missing", "Field required", None, _CONTENT_TYPE_REMEDY, tolerated=True))
-    elif not _JSON_TYPE.match(content_type):
+    elif content_type != "application/json" and not _JSON_TYPE.match(content_type):
         message = "Input should be a valid dictionary or object to extract fields from"
         violations.append(Violation(("body",), "model_attributes_type", message, content_type, _CONTENT_TYPE_REMEDY))
         return None

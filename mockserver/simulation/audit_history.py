@@ -45,6 +45,7 @@ _LEDGER_OPERATIONS = {
     "close-period": 3,
     "reopen-period": 1,
 }
+_LEDGER_NAMES, _LEDGER_SUMS = list(_LEDGER_OPERATIONS), list(accumulate(_LEDGER_OPERATIONS.values()))
 _ERROR_CODES = tuple(ERROR_TEXTS)
 
 
@@ -84,11 +85,16 @@ class History:
                 self._slots.append(slot)
                 self._ages.append(age)
         self._span = age
-        self._positions: dict[tuple[str | None, ...], list[int]] = {}
+
+    @cached_property
+    def _positions(self) -> dict[tuple[str | None, ...], list[int]]:
+        """The slots that pass each choice of a surface, an operation and a user, or None for any."""
+        positions: dict[tuple[str | None, ...], list[int]] = {}
         for position, slot in enumerate(self._slots):
             values = (slot.fields["surface"], slot.fields["operation_name"], slot.writer.user_id)
             for filters in set(product(*((value, None) for value in values))):
-                self._positions.setdefault(filters, []).append(position)
+                positions.setdefault(filters, []).append(position)
+        return positions
 
     def newest(self, query: Query) -> list[Entry]:
         first = 0 if query.before is None else self._first_before(query.before)
@@ -269,11 +275,11 @@ def _stretch(history: History, first: int, stop: int) -> tuple[Entry, ...]:
 def _deal_operation(random: Random, filler: Filler, has_pending: bool) -> Iterator[_Slot]:
     """One call, or the writes of one operator run, newest first."""
     writer = random.choice(filler.writers)
-    surface = random.choices(("api", "mcp", "operator"), (60, 28, 12))[0]
+    surface = random.choices(("api", "mcp", "operator"), cum_weights=(60, 88, 100))[0]
     is_mapping = random.random() < 0.3
     for to_first in reversed(range(random.randint(2, _MOST_WRITES) if surface == "operator" else 1)):
         if surface != "operator":
-            name = random.choices(list(_LEDGER_OPERATIONS), list(_LEDGER_OPERATIONS.values()))[0]
+            name = random.choices(_LEDGER_NAMES, cum_weights=_LEDGER_SUMS)[0]
         else:
             name = MAPPING_TOOL if is_mapping else random.choice(list(WRITE_TOOLS))
         fields = {"surface": surface, "operation_name": name}

@@ -10,44 +10,53 @@ from mockserver.simulation.operators import ANALYST, MAPPING, OPERATORS, Operato
 from mockserver.simulation.refusal import Refusal
 
 _ANALYST_SCORES = (
-    (1.0, re.compile("cypher|query|graph|node|relationship")),
-    (0.9, re.compile("show|find|get|list|count|search")),
-    (0.8, re.compile(r"\?|what|how|where|when|who")),
+    (1.0, ("cypher", "query", "graph", "node", "relationship")),
+    (0.9, ("show", "find", "get", "list", "count", "search")),
+    (0.8, ("?", "what", "how", "where", "when", "who")),
 )
-_SENTENCE_END = re.compile(r"[.!?;\n]")
-_CLAUSE_END = re.compile(r"[,:]|\b(?:and|then)\b")
-_ORDER_TO_MAP = re.compile(
+# These are compiled when first used, which in most servers is never.
+_SENTENCE_END = r"[.!?;\n]"
+_CLAUSE_END = r"[,:]|\b(?:and|then)\b"
+_ORDER_TO_MAP = (
     r"(?:(?:please|kindly|now|just|also|first|go|help(?: me| us)?(?: to)?|let's|(?:can|could|would|will) you"
     r"|(?:i|we)(?: need| want| would like|'d like)(?: you)? to) )*+"
     r"(?:(?:re-?|auto[- ]?)?map\b|(?:run|start|do|redo|finish|complete|continue) (?:[\w-]+ ){0,4}?(?:auto-?)?mapping\b)"
 )
-_QUESTION_OR_REFUSAL = re.compile(
+_QUESTION_OR_REFUSAL = (
     r"(?:which|what|why|how|when|where|who|is|are|was|were|did|does|has|have|should|(?:do|can|could|will) (?:i|we)"
     r"|do you|do not|don't|never)\b"
 )
-_MAPPING_OBJECT = re.compile(r"\b(accounts|coa|rs-gaap)\b")
+_MAPPING_OBJECT = r"\b(accounts|coa|rs-gaap)\b"
 
 
 def scores(message: str, graph: Graph, dialect: Dialect) -> dict[str, float]:
     """Each candidate's confidence, the winner of a tie first. The author runs by name only."""
     message = message.lower()
-    analyst = next((score for score, words in _ANALYST_SCORES if words.search(message)), 0.7)
+    analyst = _analyst_score(message)
     if MAPPING.extension not in graph.extensions:
         return {ANALYST.type: analyst}
-    is_mapping = dialect.routes_to_mapping and _MAPPING_OBJECT.search(message) and _orders_mapping(message)
+    is_mapping = dialect.routes_to_mapping and "map" in message and _orders_mapping(message)
     return {MAPPING.type: 1.0 if is_mapping else 0.5, ANALYST.type: analyst}
+
+
+def _analyst_score(message: str) -> float:
+    for score, words in _ANALYST_SCORES:
+        for word in words:
+            if word in message:
+                return score
+    return 0.7
 
 
 def _orders_mapping(message: str) -> bool:
     """Whether a sentence tells the operator to map. A question about mapping is the analyst's, who writes nothing."""
-    for sentence in (
-        _SENTENCE_END.split(message.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")) if "map" in message else ()
-    ):
-        for clause in _CLAUSE_END.split(sentence):
+    if not re.search(_MAPPING_OBJECT, message):
+        return False
+    for sentence in re.split(_SENTENCE_END, message.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")):
+        for clause in re.split(_CLAUSE_END, sentence):
             words = " ".join(clause.split())
-            if _QUESTION_OR_REFUSAL.match(words):
+            if re.match(_QUESTION_OR_REFUSAL, words):
                 break
-            if _ORDER_TO_MAP.match(words):
+            if re.match(_ORDER_TO_MAP, words):
                 return True
     return False
 
