@@ -10,7 +10,7 @@ import orjson
 SIGNING_KEY = b"mockserver-signing-key-not-a-secret"
 ISSUER = "mockserver"
 
-_NEVER = 253_402_300_799  # the last second of 9999, which the clock doesn't reach
+NEVER = 253_402_300_799  # the last second of 9999, which the clock doesn't reach
 
 
 def _base64(data: bytes) -> str:
@@ -41,7 +41,7 @@ def issue_token(
 
 def lasting_token(listed: str, user_id: str, sandbox: str) -> str:
     """A scenario's token as a JWT, for clients that decode theirs. It never expires."""
-    return issue_token(user_id, "listed", 0, _NEVER, sandbox, stands_for=listed)
+    return issue_token(user_id, "listed", 0, NEVER, sandbox, stands_for=listed)
 
 
 def read_token(token: str) -> Claims | None:

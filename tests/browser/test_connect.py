@@ -71,3 +71,13 @@ def test_acting_as_another_user_shows_that_users_refusals(inspect, inspector):
     inspector.show("Runs")
     inspector.ask()
     expect(inspector.alert).to_contain_text("Refused with a 403")
+
+
+def test_acting_as_a_user_who_has_only_a_password(inspect, inspector):
+    clerk = {"id": "clerk", "password": "correct horse"}
+    api = inspect({"users": [clerk], "graphs": [{"id": LEDGER, "roles": {"clerk": "member"}}]})
+    inspector.pick("Act as", "clerk")
+    inspector.ask()
+    expect(inspector.status).to_have_text("Completed")
+    assert [run["user_id"] for run in api.mock.runs()] == ["clerk"]
+    assert api.rules_broken() == []

@@ -69,7 +69,7 @@ class _Replay:
         return masked_header(name, value, self._secrets)
 
     def _credential(self, sent: str, *, is_key: bool) -> str:
-        """The credential itself if the scenario lists it or the mock issued it, or else one that is treated the same."""
+        """The credential itself if the scenario lists it or the mock issued it, or else one that is treated alike."""
         secret, tilde, sandbox = sent.partition("~")
         if not secret or secret in self._listed or read_token(secret):
             return sent

@@ -13,7 +13,7 @@ from mockserver.scenario.catalogue import built_in_fixtures
 from mockserver.scenario.loader import Loader, ScenarioSpec, ScenarioText, inline_source
 from mockserver.scenario.merge import Overrides
 from mockserver.scenario.model import User
-from mockserver.simulation.tokens import lasting_token
+from mockserver.simulation.tokens import NEVER, issue_token, lasting_token
 
 
 def users_of(sandbox: Sandbox) -> dict[str, Any]:
@@ -40,12 +40,17 @@ def _describe(user: User, sandbox: Sandbox) -> dict[str, Any]:
         return next((each for each in credentials if each not in scenario.revoked), None)
 
     key, token = usable(user.api_keys, "rfs_mock_any"), usable(user.tokens, "mock-any")
+    if token:
+        token = lasting_token(token, user.id, sandbox.name)
+    elif not (user.api_keys or user.tokens or user.id == _id(scenario.anonymous)):
+        # This user can only sign in. A real sign-in would change the tokens that a seed gives to clients.
+        token = issue_token(user.id, "inspector", 0, NEVER, sandbox.name)
     graphs = sandbox.service.simulation.world.graphs
     return {
         "id": user.id,
         "name": user.name,
         "api_key": key and with_suffix(key, sandbox.name),
-        "token": token and lasting_token(token, user.id, sandbox.name),
+        "token": token,
         "roles": {id_: graph.spec.roles[user.id] for id_, graph in graphs.items() if user.id in graph.spec.roles},
     }
 
