@@ -16,7 +16,8 @@ from mockserver.scenario.merge import Overrides
 from mockserver.traffic.masking import scrub
 from mockserver.traffic.records import log_line
 from tests.support import AUDIT, RUN
-from tests.test_rules import check, rules_in
+from tests.test_app_traffic import CYPHER
+from tests.test_rules import LOGIN, REMEMBER, check, rules_in
 
 # Each holds the words "head" and "tail", and neither may be shown.
 CREDENTIALS = [
@@ -78,6 +79,26 @@ def test_a_field_with_a_secrets_name_is_masked(text):
 )
 def test_the_log_masks_a_parameter_by_its_name(target, is_secret):
     assert ("=4711" not in log_line(Exchange("GET", target, {}, 0))) == is_secret
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        (LOGIN, {"email": "a@example.com", "password": ["hunter2hunter2"]}),
+        (LOGIN, {"email": "a@example.com", "Password": {"_value": "hunter2hunter2"}}),
+        (LOGIN, {"email": "a@example.com", "pass": "hunter2hunter2"}),
+        (LOGIN, {"email": "a@example.com", "password": "hunter2"}),
+        ("/v1/auth/refresh", {"refresh_token": "hunter2"}),
+        (REMEMBER, {"text": "A note", "api_key": "hunter2"}),
+        (CYPHER, {"query": "RETURN $password AS echo", "parameters": {"password": "hunter2hunter2"}}),
+    ],
+    ids=range(7),
+)
+def test_a_secret_in_a_body_is_masked_and_the_export_keeps_its_findings(api, path, body):
+    api.http.post(path, json=body)
+    exported = api.mock.har()
+    assert "hunter2" not in json.dumps(exported) + repr(api.mock.requests()) + repr(api.mock.findings())
+    assert rules_in(check(exported)) == api.rules_broken()
 
 
 def test_only_a_secret_number_is_masked():

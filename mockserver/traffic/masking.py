@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from urllib.parse import quote, quote_plus, unquote_plus
 
 import orjson
@@ -41,7 +42,9 @@ _COMMON_WORDS = ("key", "auth", "pass")
 _NUMERIC_SECRET = re.compile(r"pass|pin|otp|code", re.IGNORECASE)
 _SIGN_IN_PATH = re.compile(r"auth|login|sso|callback", re.IGNORECASE)
 _MASK = re.compile(r"(rfs)?\*\*\*[0-9a-f]{8}")
-_SHORTEST_SECRET, _LONGEST_LOGIN = 8, 64 * 1024
+_PASSWORD = re.compile(r"(?i:pass(?:word|wd)?|pwd)")
+_PASSWORD_FIELD = re.compile(f'"{_PASSWORD.pattern}"'.encode())
+_SHORTEST_SECRET, _LONGEST_LOGIN, _MOST_PASSWORDS = 8, 64 * 1024, 20
 # Masks tell callers apart within one export, and being keyed afresh they say nothing of the secret.
 _MASK_KEY = os.urandom(16)
 
@@ -56,11 +59,22 @@ def secrets_of(exchange: Exchange) -> set[str]:
     """The texts to keep out of whatever is shown of an exchange: its credentials, in each spelling."""
     sent = [_SCHEME.sub("", exchange.headers.get(name, ""), 1) for name in ("authorization", "x-api-key")]
     sent += [value for name, value in exchange.query.pairs if is_secret_name(name)]
-    if exchange.body and b'"password"' in exchange.body[:_LONGEST_LOGIN]:
-        # A refusal may quote it, or what follows its ~.
-        password = json_object(exchange.body[:_LONGEST_LOGIN]).get("password")
-        sent += [password] if isinstance(password, str) else []
+    if exchange.body and _PASSWORD_FIELD.search(exchange.body, 0, _LONGEST_LOGIN):
+        # A reply may quote it, or what follows its ~.
+        sent += islice(_passwords_in(json_object(exchange.body[:_LONGEST_LOGIN])), _MOST_PASSWORDS)
     return secrets_in(sent, exchange.sandbox)
+
+
+def _passwords_in(body: object) -> Iterator[str]:
+    """The texts under a password's name at any depth, as when a client sends a form's field instead of its value."""
+    pending = [(body, False)]
+    for value, is_password in pending:
+        if isinstance(value, dict):
+            pending += [(each, is_password or bool(_PASSWORD.fullmatch(name))) for name, each in value.items()]
+        elif isinstance(value, list):
+            pending += [(each, is_password) for each in value]
+        elif is_password and isinstance(value, str):
+            yield value
 
 
 def secrets_in(credentials: Iterable[str], sandbox: str = "") -> set[str]:
