@@ -253,6 +253,6 @@ def test_the_examples_in_the_docs_answer_as_described(open_api, tmp_path):
     pages = [by_body.post(GRAPHQL, json={"operationName": "Accounts", "variables": {"page": n}}) for n in (1, 2)]
     assert [len(each.json()["data"]["accounts"]) for each in pages] == [1, 0]
     detail = by_body.post(GRAPHQL, json={"operationName": "Acounts"}).json()["detail"]
-    assert re.search(r"```txt\n(.*)", page)[1] in detail
+    assert re.search(r"```txt\n(.*)", page)[1] in detail.replace(f"{tmp_path}/", "")
     export = text.get("/v1/orgs/7/export?year=2025", headers={"Accept": "text/csv"})
     assert (export.text, export.headers["x-total-count"]) == ("code,name\n1000,Cash\n", "1")

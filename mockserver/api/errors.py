@@ -80,7 +80,8 @@ def no_route(exchange: Exchange) -> Refusal:
 
 
 def _nearest_stub(exchange: Exchange) -> str:
-    miss = exchange.miss
-    return (
-        shorten(f"The nearest stub, {shorten(miss['rule'])}, {'; '.join(miss['reasons'])}", 700) + ". " if miss else ""
-    )
+    if not (miss := exchange.miss):
+        return ""
+    # A stub's name ends with its position, after a file's path that may be long.
+    name = miss["rule"] if len(miss["rule"]) <= 200 else f"...{miss['rule'][-200:]}"
+    return shorten(f"The nearest stub, {name}, {'; '.join(miss['reasons'])}", 700) + ". "
