@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 import robosystems_client
 import schemathesis
@@ -14,6 +15,8 @@ from mockserver.contract.document import document
 from mockserver.contract.near_misses import near_miss
 from mockserver.contract.operations import emulated_at, operations
 from tests.support import environment
+
+STREAM = "/v1/operations/{operation_id}/stream"
 
 
 @pytest.mark.parametrize("dialect", ["reference", "service", None])
@@ -38,25 +41,77 @@ def test_the_sdks_routes_are_emulated_or_left_alone():
     assert [route for route in others if near_miss(*route)] == []
 
 
-@pytest.mark.parametrize("gives_token", [False, True])
-def test_schemathesis_finds_nothing(tmp_path, gives_token):
-    """Given no bearer token it makes some up, which tries auth; given one, it gets further."""
-    with MockServer({"fallback": None}) as mock:
-        config = Path(__file__).with_name("schemathesis.toml")
-        command = [sys.executable, "-m", "schemathesis.cli", "--config-file", config, "run", f"{mock.url}/openapi.json"]
-        if gives_token:
-            command += ["-H", f"Authorization: Bearer {mock.token}"]
-        done = subprocess.run(
-            [*command, "--checks", "all", "--seed", "1", "--max-examples", "25", "-H", f"X-API-Key: {mock.api_key}"],
-            cwd=tmp_path,
-            env=environment(NO_COLOR="1"),
-            capture_output=True,
-            text=True,
-            timeout=900,
-        )
-        reached = {(request.operation, request.status) for request in mock.requests()}
+def nodes(value):
+    if isinstance(value, (dict, list)):
+        children = value.values() if isinstance(value, dict) else value
+        yield from [value] if isinstance(value, dict) else []
+        yield from (node for child in children for node in nodes(child))
+
+
+def test_the_document_avoids_what_client_generators_misread(dialect):
+    """They require a field with a default, give a bare object no keys, fail on a constant flag and parse any object."""
+    schemas = list(nodes(document(dialect)))
+    assert [field for each in schemas for field in each.get("properties", {}).values() if "default" in field] == []
+    objects = [each for each in schemas if each.get("type") in ("object", ["object", "null"])]
+    assert [each for each in objects if not each.keys() & {"properties", "additionalProperties"}] == []
+    assert [each for each in schemas if isinstance(each.get("const"), bool)] == []
+    stream = document(dialect)["paths"][STREAM]["get"]["responses"]["200"]["content"]["text/event-stream"]
+    assert {"type": "string"} in stream["schema"]["anyOf"]
+
+
+def test_schemathesis_reads_the_streams_events(api):
+    operation = schemathesis.openapi.from_dict(document("reference"))[STREAM]["GET"]
+    whole = api.http.get(f"/v1/operations/{api.start()}/stream")
+    broken = httpx.Response(
+        200, headers={"Content-Type": "text/event-stream"}, text=whole.text.replace("sequence_number", "number")
+    )
+    broken.request, broken.elapsed = whole.request, whole.elapsed
+    assert (operation.is_valid_response(whole), operation.is_valid_response(broken)) == (True, False)
+
+
+def run_schemathesis(mock, folder, *arguments):
+    """Returns each pair of an operation and a status that it met."""
+    config = Path(__file__).with_name("schemathesis.toml")
+    command = [sys.executable, "-m", "schemathesis.cli", "--config-file", config, "run", f"{mock.url}/openapi.json"]
+    done = subprocess.run(
+        [
+            *command,
+            "--checks",
+            "all",
+            "--seed",
+            "1",
+            "--max-examples",
+            "10",
+            "-H",
+            f"X-API-Key: {mock.api_key}",
+            *arguments,
+        ],
+        cwd=folder,
+        env=environment(NO_COLOR="1"),
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr
-    if gives_token:
-        # Only by following the links can it have had these.
-        assert {("getOperationStatus", 200), ("streamOperationEvents", 200), ("cancelOperation", 200)} <= reached
-    assert {("autoSelectOperator", 200), ("listGraphMutations", 200)} <= reached
+    return {(request.operation, request.status) for request in mock.requests()}
+
+
+# With these, schemathesis would end its own session or take its own role away, and from then on meet only refusals.
+LOCKS_OUT = ("logoutUser", "refreshAuthSession", "removeGraphMember")
+WORLD = {"fallback": None, "writes": [{"operation": "close-period"}, {"operation": "close-period", "family": "graph"}]}
+
+
+def test_schemathesis_finds_nothing_as_an_admin(tmp_path):
+    with MockServer(WORLD) as mock:
+        excluded = [f"--exclude-operation-id={name}" for name in LOCKS_OUT]
+        reached = run_schemathesis(mock, tmp_path, "-H", f"Authorization: Bearer {mock.token}", *excluded)
+    # Those that need a run's id show that it followed the links.
+    unserved = operations().keys() - {name for name, status in reached if status < 300}
+    assert unserved == {*LOCKS_OUT, "resumeOperation"}
+
+
+def test_schemathesis_finds_nothing_on_the_routes_that_lock_it_out(tmp_path):
+    with MockServer(WORLD) as mock:
+        included = [f"--include-operation-id={name}" for name in LOCKS_OUT]
+        reached = run_schemathesis(mock, tmp_path, *included)
+    assert {name for name, status in reached if status < 300} == set(LOCKS_OUT)

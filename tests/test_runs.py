@@ -132,6 +132,48 @@ def test_routing(open_api, dialect, message, graph, body, reference, service):
     assert api.mock.run(run)["operator"] == {"reference": reference, "service": service}[dialect]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Which accounts are not mapped yet?",
+        "Do the accounts need mapping?",
+        "How do I map accounts to rs-gaap",
+        "Can you tell me which accounts map to Revenue?",
+        "Explain how to review and map accounts.",
+        "Map coverage of the accounts?",
+        "List the accounts that still need mapping",
+        "Don\u2019t map the accounts yet",
+    ],
+)
+def test_a_question_about_mapping_goes_to_the_analyst_and_writes_nothing(api, message):
+    answer = api.sync(message).json()
+    assert (answer["operator_used"], api.walk(operation_id=answer["operation_id"])) == ("analyst", [])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Please map the unmapped accounts.",
+        "Could you map my accounts?",
+        "Finish mapping the accounts",
+        "Which accounts are left? Map them.",
+        "Review the CoA, and then auto-map it",
+    ],
+)
+def test_an_instruction_to_map_starts_the_mapping_operator(api, message):
+    assert api.mock.run(api.start(message))["operator"] == "mapping"
+
+
+def test_only_the_list_of_operators_gives_their_scope(api):
+    assert api.http.get(RUN).json()["operators"]["mapping"]["graph_scope"] == {"schema_extension": "roboledger"}
+    assert "graph_scope" not in api.http.get(f"{RUN}/mapping").json()
+
+
+def test_enable_rag_is_known_in_the_context(api):
+    assert "rag_enrichment" not in api.sync(context={"enable_rag": False}).json()["metadata"]
+    assert api.mock.findings() == []
+
+
 @pytest.mark.parametrize(("message", "score"), [("A Cypher query", 1), ("List it", 0.9), ("Why?", 0.8), ("Hello", 0.7)])
 def test_the_analysts_score(api, message, score):
     assert api.sync(message, selection_criteria={"min_confidence": score}).status_code == 200

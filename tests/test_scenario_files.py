@@ -117,6 +117,13 @@ def test_the_scenarios_of_all_sandboxes_share_a_limit(monkeypatch):
         assert mock.sandbox(large).state()["runs"] == 0
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_pasted_spaces_and_apostrophes_match_plain_ones(open_api, order):
+    written, asked = ["last\u00a0year\u2019s", "last year's"][::order]
+    api = open_api({"runs": [{"when": {"message": written}, "answer": {"content": "Matched."}}]})
+    assert api.sync(f"What was {asked} revenue?").json()["content"] == "Matched."
+
+
 def test_merge_keys(open_api, save):
     text = """
 runs:
@@ -176,6 +183,7 @@ runs:
         ("seed: 1\n\truns: []", 2, "", "Line 2 has a tab"),
         ("seed:\xa01\nruns: []", 2, "", "Line 1 has a no-break space"),
         ("```yaml\nseed: 1\n```", 1, "", "Markdown fence"),
+        ('{\n  // note\n  "seed": 1\n}', 3, "", "Line 2 has a // comment"),
         ("description: a: b", 1, "", "in quotes"),
         ("seed: 1\n---\nseed: 2", 3, "", "second YAML document"),
         ("seed: &a [*a]", 1, "", "no finished anchor"),

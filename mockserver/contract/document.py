@@ -36,6 +36,11 @@ def _prune(node: Any, dialect: str | None) -> Any:
             pruned[key] = _prune(value, dialect)
     if len(pruned.get("anyOf", ())) == 1:
         pruned.update(pruned.pop("anyOf")[0])
+    for field in pruned.get("properties", {}).values():
+        if "default" in field:
+            # openapi-typescript makes a field that has a default required, even in a request.
+            default = orjson.dumps(field.pop("default")).decode()
+            field["description"] = f"{field.get('description', '')} Default: {default}.".lstrip()
     return pruned
 
 

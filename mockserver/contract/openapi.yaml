@@ -33,6 +33,10 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/OperatorResponse"}
+          links:
+            record:
+              operationId: getOperatorRun
+              parameters: {graph_id: $request.path.graph_id, operation_id: "$response.body#/operation_id"}
         "202":
           description: The run is queued or still going.
           content:
@@ -122,10 +126,10 @@ paths:
           schema: {type: integer, minimum: 0, default: 0}
       responses:
         "200":
-          description: The schema describes each event.
+          description: Text to a client that reads the body whole, and a series of StreamEvent to one that parses it.
           content:
             text/event-stream:
-              schema: {$ref: "#/components/schemas/StreamEvent"}
+              schema: {anyOf: [{$ref: "#/components/schemas/StreamEvent"}, {type: string}]}
         <<: *refusals
 
   /v1/operations/{operation_id}/status:

@@ -10,6 +10,11 @@ from mockserver.scenario.patterns import Pattern, TimeBudget
 from mockserver.text import plural, show
 
 
+def _fold(text: str) -> str:
+    """Without case, or the no-break spaces and curly apostrophes of pasted text, which look like the plain ones."""
+    return text.casefold().replace("\N{NO-BREAK SPACE}", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+
+
 class Text:
     """A request's text, in the forms that tests compare. Many rules share one, so each form is made once."""
 
@@ -23,7 +28,7 @@ class Text:
 
     def contains(self, folded: str) -> bool:
         if self._folded is None:
-            self._folded = self.plain.casefold()
+            self._folded = _fold(self.plain)
         return folded in self._folded
 
     def matches(self, pattern: Pattern) -> bool:
@@ -135,7 +140,7 @@ class TurnCount(Struct, frozen=True):
 def text_test(spec: str | Mapping[str, str], *, is_trusted: bool = False) -> Test:
     """The test for a valid `textTest` of the schema. Its `passes` takes a Text."""
     if isinstance(spec, str):
-        return Contains(spec, normalize("NFC", spec).casefold())
+        return Contains(spec, _fold(normalize("NFC", spec)))
     if "equals" in spec:
         return Equals(normalize("NFC", spec["equals"]))
     return Matches(Pattern(spec["regex"], is_trusted))

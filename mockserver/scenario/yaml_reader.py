@@ -42,6 +42,7 @@ _SYNTAX_REMEDY = "Check the indentation, and put text that holds ': ' or starts 
 _CULPRITS = {
     b"\t": "has a tab; indent with spaces",
     "\N{NO-BREAK SPACE}".encode(): "has a no-break space; type a plain one",
+    b"// ": "has a // comment; start a comment with #",
     b"```": "has a Markdown fence; remove it",
 }
 

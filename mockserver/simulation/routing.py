@@ -15,7 +15,8 @@ _ANALYST_SCORES = (
     (0.8, ("?", "what", "how", "where", "when", "who")),
 )
 # These are compiled when first used, which in most servers is never.
-_SENTENCE_END = r"[.!?;\n]"
+_SENTENCE = r"[^.!?;\n]+\??"
+_POLITE_REQUEST = r"\b(?:please|(?:can|could|would|will) you)\b"
 _CLAUSE_END = r"[,:]|\b(?:and|then)\b"
 _ORDER_TO_MAP = (
     r"(?:(?:please|kindly|now|just|also|first|go|help(?: me| us)?(?: to)?|let's|(?:can|could|would|will) you"
@@ -24,7 +25,7 @@ _ORDER_TO_MAP = (
 )
 _QUESTION_OR_REFUSAL = (
     r"(?:which|what|why|how|when|where|who|is|are|was|were|did|does|has|have|should|(?:do|can|could|will) (?:i|we)"
-    r"|do you|do not|don't|never)\b"
+    r"|do you|do not|don't|never)\b|.*?\b(?:how to|whether)\b"
 )
 _MAPPING_OBJECT = r"\b(accounts|coa|rs-gaap)\b"
 
@@ -51,7 +52,9 @@ def _orders_mapping(message: str) -> bool:
     """Whether a sentence tells the operator to map. A question about mapping is the analyst's, who writes nothing."""
     if not re.search(_MAPPING_OBJECT, message):
         return False
-    for sentence in re.split(_SENTENCE_END, message.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")):
+    for sentence in re.findall(_SENTENCE, message.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")):
+        if sentence.endswith("?") and not re.search(_POLITE_REQUEST, sentence):
+            continue
         for clause in re.split(_CLAUSE_END, sentence):
             words = " ".join(clause.split())
             if re.match(_QUESTION_OR_REFUSAL, words):
