@@ -26,7 +26,7 @@ _SECTIONS: dict[str, tuple[Callable[[Bench], list[Target]], Sequence[str]]] = {
     "suite": (suite.measure, ()),
     "corpus": (lambda bench: corpus.measure(bench.folder), CORPUS_TOOLS),
 }
-_QUICK = {"rounds": 2, "seconds": 2, "starts": 3, "warm_up_share": 0.5, "requests": 200_000, "suite_rounds": 1}
+_QUICK = {"rounds": 2, "seconds": 1, "starts": 2, "warm_up_share": 0.5, "exchanges": 10_000, "suite_rounds": 1}
 _POSITIVE = click.IntRange(1)
 
 
@@ -45,6 +45,9 @@ def _quick_defaults(context: click.Context, option: click.Parameter, is_quick: b
 @click.command(context_settings={"show_default": True})
 @click.option("--only", multiple=True, type=click.Choice(list(_SECTIONS)), help="Run this section; can be repeated.")
 @click.option(
+    "--skip", multiple=True, type=click.Choice(list(_SECTIONS)), help="Leave it out; can be repeated."
+)
+@click.option(
     "--quick",
     is_flag=True,
     is_eager=True,
@@ -52,21 +55,21 @@ def _quick_defaults(context: click.Context, option: click.Parameter, is_quick: b
     help="Leave out the corpus, and default to fewer and shorter rounds.",
 )
 @click.option("--rounds", type=_POSITIVE, default=3, help="Rounds of each workload.")
-@click.option("--seconds", type=_POSITIVE, default=3, help="The length of a round.")
-@click.option("--starts", type=_POSITIVE, default=5, help="Start-ups to time for each server.")
+@click.option("--seconds", type=_POSITIVE, default=2, help="The length of a round.")
+@click.option("--starts", type=_POSITIVE, default=3, help="Start-ups to time for each peer.")
 @click.option("--warm-up-share", type=click.FloatRange(0.01), default=1.0, help="Of what each runtime needs.")
-@click.option("--requests", default=1_000_000, callback=_thousands, help="For the memory section.")
+@click.option("--requests", default=200_000, callback=_thousands, help="For the memory section.")
 @click.option("--exchanges", default=100_000, callback=_thousands, help="In the check section's longer file.")
-@click.option("--suite-rounds", type=_POSITIVE, default=3, help="Runs of each test suite.")
-def main(only: tuple[str, ...], quick: bool, **settings: Any) -> None:
+@click.option("--suite-rounds", type=_POSITIVE, default=3, help="Warm runs of each 200-test suite.")
+def main(only: tuple[str, ...], skip: tuple[str, ...], quick: bool, **settings: Any) -> None:
     """Measure mockserver against its released commit and against other mocks, and print Markdown tables.
 
-    The peers are kept in benchmarks/.work, or in the folder that BENCH_WORK names.
+    The peers and the recorded traffic are kept in benchmarks/.work, or in the folder that BENCH_WORK names.
 
     A missed target is reported, and is no failure. The exit code is 1 if something could not be measured.
     """
     wanted = only or [name for name in _SECTIONS if not (quick and name == "corpus")]
-    chosen = {name: section for name, section in _SECTIONS.items() if name in wanted}
+    chosen = {name: section for name, section in _SECTIONS.items() if name in wanted and name not in skip}
     tools = sorted({tool for _, needs in chosen.values() for tool in needs})
     targets: list[Target] = []
     # Each install must run its own code, and keep its bytecode where Python does by default.

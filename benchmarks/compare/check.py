@@ -11,9 +11,10 @@ import orjson
 
 from benchmarks.calls import SCRIPTED_RUN, Call, Client, Unmeasurable, control, page, run, stream
 from benchmarks.compare.bench import RELEASED, Bench
+from benchmarks.compare.installs import RELEASED_COMMIT
 from benchmarks.compare.targets import Target
 from benchmarks.script import note, print_table
-from benchmarks.servers import OURS, environment, serving
+from benchmarks.servers import OURS, WORK, environment, serving
 
 _VISIT = 10  # exchanges
 _VISITS_A_SANDBOX = 200  # few enough for its journal to drop none
@@ -51,6 +52,10 @@ def measure(bench: Bench) -> list[Target]:
 
 def _record(bench: Bench, counts: tuple[int, ...]) -> dict[int, Path]:
     """HAR files of the first so many exchanges. None is a copy: each sandbox has a seed, and so ids, of its own."""
+    # Kept between runs, as the released commit would record the same again.
+    files = {count: WORK / f"{RELEASED_COMMIT}-{count}.har" for count in counts}
+    if all(file.exists() for file in files.values()):
+        return files
     note(f"recording {max(counts):,} exchanges")
     entries: list[Any] = []
     # The released commit records them, so that both programs can read them.
@@ -62,9 +67,10 @@ def _record(bench: Bench, counts: tuple[int, ...]) -> dict[int, Path]:
             log = orjson.loads(client.read(control("GET", f"{_SANDBOX}/har")))["log"]
             # Kept as text, which takes a fraction of the memory.
             entries += (orjson.Fragment(orjson.dumps(entry)) for entry in log["entries"])
-    files = {count: bench.folder / f"{count}.har" for count in counts}
     for count, file in files.items():
-        file.write_bytes(orjson.dumps({"log": {**log, "entries": entries[:count]}}))
+        draft = bench.folder / file.name
+        draft.write_bytes(orjson.dumps({"log": {**log, "entries": entries[:count]}}))
+        draft.replace(file)
     return files
 
 

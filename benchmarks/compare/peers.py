@@ -67,8 +67,8 @@ def _programs(folder: Path) -> list[Program]:
     return [
         Program(PRISM, prism, folder, warm_up=8),
         Program(MOCKOON, mockoon, folder, warm_up=8),
-        Program(WIREMOCK, [*wiremock, "--max-request-journal-entries", "1000"], folder, warm_up=32),
-        Program(WIREMOCK_NO_JOURNAL, [*wiremock, "--no-request-journal"], folder, warm_up=32),
+        Program(WIREMOCK, [*wiremock, "--max-request-journal-entries", "1000"], folder, warm_up=24),
+        Program(WIREMOCK_NO_JOURNAL, [*wiremock, "--no-request-journal"], folder, warm_up=24),
         Program(STARLETTE, [sys.executable, "-P", str(Path(__file__).with_name("bare_starlette.py")), PORT], folder),
     ]
 

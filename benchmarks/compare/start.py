@@ -11,14 +11,14 @@ from benchmarks.compare.targets import Target
 from benchmarks.script import print_table
 from benchmarks.servers import OURS, serving
 
-_SETTLE_SECONDS = 0.5
+_SETTLE_SECONDS = 0.3
 
 
 def measure(bench: Bench) -> list[Target]:
     starts: dict[str, list[float]] = defaultdict(list)
     sizes: dict[str, list[float]] = defaultdict(list)
-    # We and the released commit start twice as often, as that comparison has the smallest margin.
-    for program in [*bench.everyone, bench.ours, bench.released] * bench.starts:
+    # We and the released commit start four times as often, as that comparison has the smallest margin.
+    for program in [*bench.everyone, *[bench.ours, bench.released] * 3] * bench.starts:
         with serving(program) as server, Client(server.port) as client:
             # Idle after one request of each kind, so that what loads lazily for them is counted.
             client.read(FIRST_PAGE)
@@ -26,7 +26,7 @@ def measure(bench: Bench) -> list[Target]:
             starts[program.name].append(server.start_ms)
             sizes[program.name].append(server.mib())
     print_table(
-        f"Start-up and idle memory: median (range) of {bench.starts}, or of {2 * bench.starts} for mockserver",
+        f"Start-up and idle memory: median (range) of {bench.starts}, or of {4 * bench.starts} for mockserver",
         ("Server", "Spawn to first 200, ms", "Idle, MiB"),
         [(name, spread(starts[name]), spread(sizes[name])) for name in starts],
     )

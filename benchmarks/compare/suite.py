@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -21,8 +22,6 @@ _SIZES = (1, 200, 1000)
 _PLUGIN, _APP = "mockserver's plugin", "`create_app()`, in process"
 _HTTPSERVER, _RESPX = "pytest-httpserver", "respx, in process"
 _EMPTY, _ALONE = "An empty test in our install", "mockserver's plugin, with other packages' plugins off"
-# One test takes about a second, in which the machine's noise is at its largest.
-_MORE_ROUNDS_OF_ONE = 3
 
 
 @dataclass(frozen=True)
@@ -105,13 +104,20 @@ def _time_all(suites: list[_Suite], folder: Path, rounds: int, *, is_cold: bool)
     for size in _SIZES:
         note(f"suites of {size:,}, {'cold' if is_cold else 'warm'}")
         # The suites take turns, so that a slow minute of the machine falls on all of them.
-        for suite in suites * (rounds * _MORE_ROUNDS_OF_ONE if size == 1 and not is_cold else rounds):
+        for suite in suites * _rounds(rounds, size, is_cold):
             if size in suite.sizes:
                 if is_cold:
                     suite.install.drop_bytecode()
                     shutil.rmtree(folder / "__pycache__", ignore_errors=True)
                 times[suite.name, size].append(_time(suite, size, folder))
     return times
+
+
+def _rounds(usual: int, size: int, is_cold: bool) -> int:
+    """The shorter a run is, the more the machine's noise shows in it, and so the more often it is made."""
+    if is_cold or size == max(_SIZES):
+        return ceil(usual / 3)
+    return 2 * usual - 1 if size == 1 else usual
 
 
 def _time(suite: _Suite, size: int, folder: Path) -> float:

@@ -11,6 +11,7 @@ import click
 import psutil
 
 from benchmarks.calls import Unmeasurable
+from benchmarks.load import memory_bounds, time_bounds
 from benchmarks.load.checks import Check
 from benchmarks.load.huge_scenario import huge_scenario
 from benchmarks.load.rude_clients import NEVER_READS, SENDS_HALF, VANISHES, rude_clients
@@ -21,12 +22,23 @@ from mockserver import limits
 Case = Callable[[Path], Iterator[Check]]
 
 _HABITS = {"never-read": NEVER_READS, "half-request": SENDS_HALF, "vanish": VANISHES}
+_BOUNDS: dict[str, Case] = {
+    "waiting-requests": memory_bounds.waiting_requests,
+    "scenario-memory": memory_bounds.scenario_memory,
+    "proxy-uploads": memory_bounds.proxy_uploads,
+    "slow-regex": time_bounds.slow_regex,
+    "endless-output": time_bounds.endless_output,
+    "connections": time_bounds.too_many_connections,
+    "silent-tls": time_bounds.silent_tls_clients,
+}
 _CASE_SECONDS = 180
 _SPARE_FILES = 200
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--only", multiple=True, type=click.Choice(["streams", *_HABITS, "huge-scenario"]), help="Can repeat.")
+@click.option(
+    "--only", multiple=True, type=click.Choice(["streams", *_HABITS, "huge-scenario", *_BOUNDS]), help="Can repeat."
+)
 @click.option("--streams", type=click.IntRange(1, limits.RUNS), default=5000, help="Streams open at once.")
 @click.option("--rules", type=click.IntRange(100, 30_000), default=20_000, help="Rules in the huge scenario.")
 def main(only: tuple[str, ...], streams: int, rules: int) -> None:
@@ -35,8 +47,10 @@ def main(only: tuple[str, ...], streams: int, rules: int) -> None:
         "streams": partial(many_streams, count=streams),
         **{name: partial(rude_clients, habit) for name, habit in _HABITS.items()},
         "huge-scenario": partial(huge_scenario, rules=rules),
+        **_BOUNDS,
     }
-    _allow_files(max(streams, *(habit.clients for habit in _HABITS.values())) + _SPARE_FILES)
+    connections = limits.CONNECTIONS if "connections" in (only or cases) else 0
+    _allow_files(max(streams, connections, *(habit.clients for habit in _HABITS.values())) + _SPARE_FILES)
     failed = []
     with scratch() as folder:
         for name in dict.fromkeys(only or cases):

@@ -1,7 +1,7 @@
 """The contract's operations, and which one a request names."""
 
 import re
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Any
 
 import jsonschema_rs
@@ -77,8 +77,8 @@ def _operation(template: str, item: dict[str, Any], method: str) -> Operation:
     )
 
 
-@lru_cache(maxsize=256)
-def template_pattern(template: str) -> re.Pattern[str]:
+@cache
+def _pattern_of(template: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
 
 
@@ -111,6 +111,6 @@ def emulated_at(path: str) -> dict[str, Operation]:
 def match_path(path: str) -> tuple[dict[str, Operation], dict[str, str]]:
     """The operations at a decoded path by method, and its path parameters."""
     for template, end, methods in _templates(min(path.count("/"), 100)):
-        if path.endswith(end) and (match := template_pattern(template).fullmatch(path)):
+        if path.endswith(end) and (match := _pattern_of(template).fullmatch(path)):
             return methods, match.groupdict()
     return {}, {}

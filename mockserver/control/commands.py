@@ -222,7 +222,7 @@ class Commands:
             evicted = merged([self.sandboxes.archive.report] if self.sandboxes.archive else [])
         return har_of_journals(snapshots, evicted)
 
-    def start_over(self, name: str, spec: SandboxSpec) -> dict[str, Any]:
+    def start_over(self, name: str, spec: SandboxSpec) -> None:
         """Forget every sandbox and all traffic, and make one that also takes the requests without a suffix.
 
         Its dialect holds for the sandboxes that follow.
@@ -235,9 +235,8 @@ class Commands:
             if sandboxes.by_name[DEFAULT].journal.total:
                 sandboxes.reset(DEFAULT)
             sandboxes.overrides = Overrides(dialect=spec.overrides.dialect)
-            state = self.put(name, spec)
+            sandboxes.put(name, spec)
             sandboxes.archive, sandboxes.unsuffixed = Archive(), name
-        return state
 
 
 def too_few_requests(total: int, count: int, seconds: float) -> ControlError:

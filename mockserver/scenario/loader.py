@@ -4,6 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -161,7 +162,7 @@ class Loader:
             if stamp != known:
                 self._sources.pop(resolved, None)
             if (source := self._sources.get(resolved)) is None:
-                source = self._sources[resolved] = _checked(_read_file(path, resolved))
+                source = self._sources[resolved] = _read_file(path, resolved, stamp)
         except ScenarioError:
             raise
         except (OSError, ValueError, RuntimeError) as error:  # RuntimeError: a loop of links
@@ -223,11 +224,22 @@ def _check_chain(chain: list[Source], used: Source) -> None:
         raise _BadUse(f"files use files more than {limits.USE_DEPTH} deep", "List them side by side in one `use`.")
 
 
-def _read_file(path: Path, resolved: Path) -> Source:
-    is_built_in = resolved in (*built_in_fixtures().values(), *built_in_scenarios().values())
-    source = Source(path.name if is_built_in else str(path), path=resolved)
-    with resolved.open("rb") as file:
-        return _parsed(source, file.read(limits.SCENARIO_BYTES + 1))
+def _read_file(path: Path, resolved: Path, stamp: _Stamp) -> Source:
+    if resolved in (*built_in_fixtures().values(), *built_in_scenarios().values()):
+        shared = _built_in(path.name, resolved, stamp)
+        return replace(shared, problems=list(shared.problems))
+    return _read_as(str(path), resolved)
+
+
+@lru_cache(maxsize=128)
+def _built_in(name: str, path: Path, stamp: _Stamp) -> Source:
+    """Read once for all the mocks of a process, as a test suite may make one for each test."""
+    return _read_as(name, path)
+
+
+def _read_as(name: str, path: Path) -> Source:
+    with path.open("rb") as file:
+        return _checked(_parsed(Source(name, path=path), file.read(limits.SCENARIO_BYTES + 1)))
 
 
 def _inline_name(spec: ScenarioSpec) -> str:
