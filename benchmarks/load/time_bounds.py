@@ -30,10 +30,10 @@ def slow_regex(folder: Path) -> Iterator[Check]:
     """Twenty rules whose regex would take years on one message."""
     rules = [{"when": {"message": {"regex": f"^(a|aa)+{number}$"}}} for number in range(20)]
     with serving(ours(folder, world(runs=rules))) as server, Client(server.port) as client:
-        began = monotonic()
+        before = server.cpu_seconds()
         reply = client.begin(run("a" * 200))
         reply.read()
-        yield at_most("until the request was refused", monotonic() - began, 2 * REGEX_SECONDS, " s")
+        yield at_most("processor time until the refusal", server.cpu_seconds() - before, 2 * REGEX_SECONDS, " s")
         yield exactly("its status", reply.status, 400)
         client.read(SCRIPTED_RUN)
     yield quiet_log(server)
@@ -46,18 +46,19 @@ def endless_output(folder: Path) -> Iterator[Check]:
         resource.setrlimit(resource.RLIMIT_FSIZE, (limits.MIB, limits.MIB))
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
-    began, pipe, command = monotonic(), subprocess.PIPE, [MOCKSERVER, "drill", "--", "yes"]
+    pipe, command = subprocess.PIPE, [MOCKSERVER, "drill", "--", "yes"]
     with subprocess.Popen(
         command, cwd=folder, env=environment(), stdout=pipe, stderr=subprocess.STDOUT, text=True, preexec_fn=cap
     ) as drill:
         assert drill.stdout is not None
         said, mib = drill.stdout.read(), OUTPUT_BYTES // limits.MIB
-        peak = os.wait4(drill.pid, 0)[2].ru_maxrss / (limits.MIB if sys.platform == "darwin" else 1024)
-    yield at_most("until it ended", monotonic() - began, 20, " s")
+        usage = os.wait4(drill.pid, 0)[2]
+    peak = usage.ru_maxrss / (limits.MIB if sys.platform == "darwin" else 1024)
+    yield at_most("processor time until it ended", usage.ru_utime + usage.ru_stime, 20, " s")
     yield Check(
         f"it names the limit of {mib} MiB", "yes" if f"{mib} MiB" in said else said[-200:], "yes", f"{mib} MiB" in said
     )
-    yield at_most("its memory at the most", peak, 100 + 12 * mib, " MiB")
+    yield at_most("its memory at the most", peak, 100 + 3 * mib, " MiB")
 
 
 def too_many_connections(folder: Path) -> Iterator[Check]:

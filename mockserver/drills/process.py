@@ -17,6 +17,8 @@ from mockserver.server.sockets import StartError
 from mockserver.text import printable
 
 OUTPUT_BYTES = 32 * limits.MIB
+# What is kept of output past that limit. A report shows only its end, and holds many runs.
+_FLOOD_TAIL_BYTES = 64 * 1024
 # Each run has its own value, so this also tells which processes came from it.
 CASE_DIR = "MOCKSERVER_CASE_DIR"
 
@@ -86,6 +88,7 @@ class Process:
                 output += chunk
                 if len(output) > OUTPUT_BYTES:
                     self.stop("flood")
+                    del output[:-_FLOOD_TAIL_BYTES]
                     return
 
     def _kill_all(self) -> None:
