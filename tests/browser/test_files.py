@@ -51,6 +51,8 @@ def test_a_saved_failure_is_picked_or_pasted(inspector, tmp_path):
         expect(inspector.page.get_by_label("YAML")).to_have_text(FAILURE)
 
         inspector.link("Open a file").click()
+        inspector.field("file").set_input_files({"name": "lost.yaml", "mimeType": "text/plain", "buffer": b""})
+        expect(inspector.toast).to_contain_text("lost.yaml is empty.")
         inspector.fill(yaml=FAILURE.replace("times", "tims"))
         inspector.button("Open").click()
         expect(inspector.toast).to_contain_text("pasted.yaml:3: faults[0].tims")

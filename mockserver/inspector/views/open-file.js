@@ -17,7 +17,8 @@ export function openFileForm(takenNames, isBusy) {
   /** @param {{target: HTMLInputElement}} event */
   const pick = async ({ target }) => {
     const [file] = target.files ?? [];
-    if (file) await open(new File([file], file.name, YAML));
+    if (file?.size === 0) complain(`${file.name} is empty.`);
+    else if (file) await open(new File([file], file.name, YAML));
     // So that the same file can be picked again once it is mended.
     target.value = "";
   };
