@@ -1,6 +1,7 @@
 """Installs the peers, and sets them up to answer as our server does."""
 
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -43,16 +44,19 @@ def prepare(our_program: Program) -> dict[str, Program]:
 
 
 def _install() -> None:
-    manifests = {_MODULES / name / "package.json": version for name, version in PINS.items()}
-    if all(file.exists() and json.loads(file.read_bytes())["version"] == pin for file, pin in manifests.items()):
+    stamp = _MODULES.with_name("installed.json")
+    if stamp.exists() and stamp.read_text() == json.dumps(PINS):
         return
     note("installing the peers")
-    _MODULES.parent.mkdir(exist_ok=True)
+    # From nothing, as npm takes what an interrupted install left behind for whole packages.
+    shutil.rmtree(_MODULES.parent, ignore_errors=True)
+    _MODULES.parent.mkdir()
     command = ["npm", "install", "--prefix", str(_MODULES.parent), "--ignore-scripts", "--no-audit", "--no-fund"]
     packages = [f"{name}@{version}" for name, version in PINS.items()]
     done = subprocess.run([*command, "--save-exact", *packages], env=environment(), capture_output=True, text=True)
     if done.returncode:
         raise Unmeasurable(f"npm could not install the peers:\n{done.stderr[-2000:]}")
+    stamp.write_text(json.dumps(PINS))
 
 
 def _programs(folder: Path) -> list[Program]:
