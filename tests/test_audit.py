@@ -123,3 +123,10 @@ def test_the_far_end_of_a_million_entries(open_api):
     ]
     assert old["occurred_at"].startswith("2025-05-31T23")
     assert old in api.walk(operation_id=old["operation_id"])
+
+
+def test_a_failed_api_entry_has_a_sentence_and_no_fingerprint_in_the_service(open_api, dialect):
+    failed = [entry for entry in open_api(dialect=dialect).walk(limit=200) if entry["status"] == "failed"]
+    forms = {(entry["surface"], " " in entry["error_code"], entry["arguments_fingerprint"] is None) for entry in failed}
+    is_prose = dialect == "service"
+    assert forms == {("api", is_prose, is_prose), ("mcp", False, False), ("operator", False, False)}

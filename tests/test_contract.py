@@ -14,7 +14,7 @@ from mockserver import MockServer
 from mockserver.contract.document import document
 from mockserver.contract.near_misses import near_miss
 from mockserver.contract.operations import emulated_at, operations
-from tests.support import environment
+from tests.support import Api, environment
 
 STREAM = "/v1/operations/{operation_id}/stream"
 
@@ -103,11 +103,15 @@ WORLD = {"fallback": None, "writes": [{"operation": "close-period"}, {"operation
 
 def test_schemathesis_finds_nothing_as_an_admin(tmp_path):
     with MockServer(WORLD) as mock:
+        # The contract's examples name these two runs.
+        mock.add_run(when={"message": "waits"}, operation_id="op_01KF0K9A000000000000000001", steps=[{"ask": "?"}])
+        mock.add_run(when={"message": "ends"}, operation_id="op_01KF0K9A000000000000000002")
+        with Api(mock) as api:
+            assert [api.sync(message).status_code for message in ("waits", "ends")] == [202, 200]
         excluded = [f"--exclude-operation-id={name}" for name in LOCKS_OUT]
         reached = run_schemathesis(mock, tmp_path, "-H", f"Authorization: Bearer {mock.token}", *excluded)
-    # Those that need a run's id show that it followed the links.
     unserved = operations().keys() - {name for name, status in reached if status < 300}
-    assert unserved == {*LOCKS_OUT, "resumeOperation"}
+    assert unserved == set(LOCKS_OUT)
 
 
 def test_schemathesis_finds_nothing_on_the_routes_that_lock_it_out(tmp_path):

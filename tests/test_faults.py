@@ -112,6 +112,14 @@ def test_the_service_hands_a_lost_result_to_the_retry(open_api):
     assert [api.sync().json()["operation_id"]] == [run["operation_id"] for run in api.mock.runs()]
 
 
+@pytest.mark.parametrize(("do", "is_lost"), [("close", True), ("garble", True), ("duplicate", False)])
+def test_a_result_that_a_stream_lost_goes_to_the_retry_too(open_api, do, is_lost):
+    api = open_api({"faults": [{"route": "stream", "after_events": 2, "do": do}]}, dialect="service")
+    run = api.start()
+    api.http.get(f"/v1/operations/{run}/stream")
+    assert (api.start() == run) is is_lost
+
+
 def test_garble_and_html(open_api):
     api = faulty(open_api, {"times": 1, "do": "garble"}, {"do": "html", "status": 504})
     garbled, page = api.http.get(AUDIT), api.http.get(AUDIT)

@@ -154,3 +154,9 @@ def test_filters_and_times_hold_across_live_listed_and_generated_runs(open_api):
         assert listed(api, limit=4, **{name: value}) == [run for run in everything if run[name] == value]
     until, since = (datetime.fromisoformat(everything[index]["started_at"]).isoformat() for index in (3, -4))
     assert listed(api, since=since, until=until, limit=5) == everything[4:-3]
+
+
+def test_the_transcript_lists_the_authors_tools(api):
+    run = api.sync("Add a vendor", path=f"{RUN}/author").json()["operation_id"]
+    [first, *_] = api.http.get(f"/v1/graphs/{LEDGER}/audit/runs/{run}").json()["transcript"]
+    assert {"create-report", "update-event-block", "promote-obligations", "read-graph-cypher"} < set(first["tools"])

@@ -5,6 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from mockserver import create_app
 from mockserver.api.auth import ACCOUNT, PUBLIC
 from mockserver.api.route import disagreements, route, routes
 from mockserver.contract import operations as contract
@@ -89,6 +90,23 @@ def test_a_declaration_that_disagrees_with_the_contract_is_found(change, words):
     changed = change(others.pop("listOperators"))
     [problem] = disagreements([*others.values(), *changed], contract.operations())
     assert words in problem
+
+
+def test_such_a_declaration_stops_the_app_from_starting(monkeypatch):
+    monkeypatch.setattr("mockserver.api.route.DECLARED", list(routes().values())[1:])
+    monkeypatch.setattr("mockserver.app.routes", routes.__wrapped__)
+    with pytest.raises(RuntimeError, match="needs one @route"):
+        create_app()
+
+
+def test_each_public_route_has_its_own_handler(open_api):
+    api = open_api(WORLD)
+    public = [call(api, operation, api.key("revoked")) for operation in OPERATIONS if operation.is_public]
+    assert sorted(reply.json().get("message") or reply.json()["status"] for reply in public) == [
+        "Login successful",
+        "Logout successful",
+        "healthy",
+    ]
 
 
 def test_a_literal_path_wins_over_a_template_that_is_listed_first(monkeypatch):

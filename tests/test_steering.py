@@ -208,3 +208,9 @@ def test_rules_match_on_history_context_and_thread(open_api):
         {"context": {"period": {"year": "2025"}}},
     ]
     assert [api.sync(path=RUN, **body).json()["content"] for body in bodies] == list(conditions)
+
+
+def test_a_runs_summary_names_the_stop_that_its_result_reports(api):
+    api.mock.add_fault(route="run", outcome="ceiling")
+    assert api.sync().json()["metadata"]["hit_credit_ceiling"]
+    assert api.mock.runs()[0]["stopped_by"] == "ceiling"

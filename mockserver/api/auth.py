@@ -97,7 +97,7 @@ PUBLIC, ACCOUNT, GRAPH = Auth(), AccountAuth(), GraphAuth()
 
 
 def bearer_token(request: RequestContext) -> str | None:
-    """Without its sandbox suffix."""
+    """The request's bearer token without its sandbox suffix, if it has one."""
     credential = request.exchange.credential
     return None if credential is None or credential.is_key else credential.value.partition("~")[0]
 

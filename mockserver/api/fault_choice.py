@@ -13,7 +13,7 @@ from mockserver.simulation.refusal import Refusal
 
 
 def pick_fault(request: RequestContext, route: Route | None) -> Fault | None:
-    """`route` is None for a stub, which only a fault on `any` route hits."""
+    """The fault that hits a request. `route` is None for a stub, which only a fault on `any` route hits."""
     faults = request.service.faults
     if not faults.active:
         return None

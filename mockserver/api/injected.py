@@ -14,7 +14,7 @@ from mockserver.simulation.refusal import Refusal
 
 
 def injected_refusal(status: int, retry_after: int | None, route: Route | None, request: RequestContext) -> Refusal:
-    """`route` is None for a stub."""
+    """Word a fault's status as the route would. `route` is None for a stub."""
     if status == 429:
         simulation, credential = request.simulation, request.exchange.credential
         graph = simulation.scenario.graphs.get(request.path.get("graph_id", ""))

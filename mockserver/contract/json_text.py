@@ -62,7 +62,7 @@ def _check_pairs(pairs: list[tuple[str, Any]]) -> None:
 
 
 def compact_json(value: Any) -> bytes:
-    """For bytes that are kept: orjson leaves kilobytes of unused room behind what it writes, and a copy doesn't."""
+    """JSON to be kept in memory. It is a copy, as orjson leaves kilobytes of unused room behind what it writes."""
     return bytes(memoryview(orjson.dumps(value)))
 
 

@@ -267,7 +267,7 @@ paths:
       operationId: getOperatorRun
       summary: Read a finished run, with its transcript
       parameters:
-        - {name: operation_id, in: path, required: true, schema: *text}
+        - {name: operation_id, in: path, required: true, schema: *text, example: op_01KF0K9A000000000000000002}
       responses:
         "200":
           description: The run's record, which outlives the operation's hour.
@@ -732,6 +732,7 @@ components:
       name: operation_id
       in: path
       required: true
+      example: op_01KF0K9A000000000000000001
       schema: &operation-id-schema
         type: string
         pattern: "^(op_[0-9A-Z]{26}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12})$"

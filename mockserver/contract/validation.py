@@ -143,7 +143,7 @@ def _read_body(
 
 
 def _body_violations(schema: Schema, body: Any, lenient: bool) -> list[Violation]:
-    """Refusals first. Fields that the request can do without are taken out of `body`."""
+    """List a body's mistakes, refusals first. Fields that the request can do without are taken out of `body`."""
     taken_out = list(_take_out_spare_fields(schema.definition, body, ("body",), lenient))
     try:
         schema.validator.validate(body)

@@ -107,7 +107,7 @@ class ControlApi:
         return endpoint
 
     async def _wait_for_requests(self, name: str, count: int, connection: Connection) -> None:
-        """Waits here and not in a thread, as a few such requests would take all of the threads."""
+        """Wait for a sandbox to have had `count` requests. Not in a thread, as a few such waits would take them all."""
         sandbox = await asyncio.to_thread(self._commands.sandboxes.open, name)
         deadline = real_time.monotonic() + _WAIT_SECONDS
         with self._commands.counting_requests(sandbox, connection.wake) as total:

@@ -105,7 +105,7 @@ class Commands:
         return self.add_rule(name, "run", rule)
 
     def add_rule(self, name: str, kind: str, rule: object) -> dict[str, Any]:
-        """`kind` is run, write or query."""
+        """Put a rule in front of the others. `kind` is run, write or query."""
         data = checked_as(kind, rule)
         with self.using(name) as sandbox:
             steering.add_rule(sandbox, kind, data, self.sandboxes.check_room)
@@ -154,7 +154,7 @@ class Commands:
             return views.sandbox_state(sandbox)
 
     def runs(self, name: str, limit: int | None) -> list[dict[str, Any]]:
-        """Newest first."""
+        """A summary of each run, newest first."""
         with self.using(name) as sandbox:
             simulation = sandbox.service.simulation
             return [views.run_summary(run, simulation) for run in islice(reversed(simulation.runs.values()), limit)]
@@ -191,7 +191,7 @@ class Commands:
     def requests(
         self, name: str, last: int | None = None, longest_body: int | None = None
     ) -> tuple[list[RecordedRequest], int]:
-        """Oldest first, and how many the journal has dropped."""
+        """The journal's requests, oldest first, and how many it has dropped."""
         with self.using(name) as sandbox:
             exchanges, dropped = sandbox.journal.exchanges()[-last if last else None :], sandbox.journal.dropped
         return [record_of(each, longest_body) for each in exchanges], dropped

@@ -21,7 +21,7 @@ class Guard(Struct, frozen=True):
     is_exposed: bool | None = None
 
     def check(self, scope: Scope, *, is_public: bool) -> None:
-        """`is_public`: the readiness route and the inspector's files, which hold no data."""
+        """Raise ControlError for a request that may not pass. `is_public`: it asks for something that holds no data."""
         headers = Headers(scope=scope)
         is_exposed = _came_from_outside(scope) if self.is_exposed is None else self.is_exposed
         host, origin = headers.get("host", ""), headers.get("origin")

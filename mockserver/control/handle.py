@@ -168,7 +168,7 @@ class SandboxHandle:
         self._commands.remove_fault(self.name, fault_id)
 
     def runs(self) -> list[dict[str, Any]]:
-        """Newest first. Reading them here moves none."""
+        """A summary of each run, newest first. Reading them here moves none."""
         return self._commands.runs(self.name, None)
 
     def run(self, operation_id: str) -> dict[str, Any]:

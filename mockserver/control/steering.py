@@ -72,7 +72,7 @@ def set_balance(sandbox: Sandbox, data: dict[str, Any]) -> None:
 
 
 def add_audit_entry(sandbox: Sandbox, graph_id: str | None, data: dict[str, Any]) -> list[bytes]:
-    """Returns the JSON of each entry that it made."""
+    """Add a valid item of `entries` to a graph's audit log. Returns the JSON of each entry that it made."""
     if entry_bytes(data) > SCENARIO_MEMORY // 8:
         raise ControlError(
             413, f"The entries would take more than {SCENARIO_MEMORY // 8 // limits.MIB} MiB. Add fewer."

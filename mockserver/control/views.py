@@ -86,7 +86,7 @@ def run_summary(run: Run, simulation: Simulation) -> dict[str, Any]:
 
 
 def run_state(run: Run, simulation: Simulation) -> dict[str, Any]:
-    """`calls` are the model calls so far, the last of which may be in flight; the answer's has no tool."""
+    """A run with its events and model calls. The last call may be in flight, and the answer's has no tool."""
     dialect = simulation.scenario.dialect
     calls = [*run.calls, run.in_flight] if run.in_flight else run.calls
     return {

@@ -135,6 +135,6 @@ def _no_such_sandbox(exchange: Exchange, advice: str, served: Sessions) -> Refus
 
 
 def _contract(dialect: str, scheme: str, exchange: Exchange) -> bytes:
-    """Its server is the address that it was read from, so that a generated client calls this mock."""
+    """The OpenAPI document. Its server is the address it was read from, so a generated client calls this mock."""
     host = quote(exchange.headers.get("host", "localhost"), safe=":[]")
     return orjson.dumps({**document(dialect), "servers": [{"url": f"{scheme}://{host}{exchange.root_path}"}]})

@@ -75,7 +75,7 @@ class Sandbox:
         return self.scenario.fallback_graph or next(iter(self.scenario.graphs.values()), None)
 
     def access(self) -> Access:
-        """It goes by the scenario alone, so a credential that a test revokes is still the one that it offers."""
+        """The credentials to offer a client. They go by the scenario alone, so a test's `revoke` changes none."""
         graph, users = self._usual_graph(), self._users_by_rank()
         key = self._offer([(key, user) for user in users for key in user.api_keys], "rfs_mock_any")
         token = self._offer([(token, user) for user in users for token in user.tokens], "mock-any")

@@ -24,7 +24,7 @@ def sandbox_name(exchange: Exchange, sandboxes: Sandboxes) -> str:
 
 
 def _named_by(credential: str) -> str | None:
-    """Its ~suffix, or the sandbox that issued a token."""
+    """The sandbox that a credential names: by its ~suffix, or as the one that issued the token."""
     if "~" in credential:
         return credential.partition("~")[2]
     claims = read_token(credential)

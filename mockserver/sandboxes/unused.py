@@ -6,7 +6,7 @@ from mockserver.text import show
 
 
 def unused_rules(service: Service) -> list[str]:
-    """Each label completes the sentence "No request met the ...". The demo fixture's own runs are left out."""
+    """Name all that was scripted and never met, to follow "No request met the". The demo's own runs are left out."""
     simulation = service.simulation
     return [
         *(f"scripted run {show(rule.name)}" for rule in simulation.rulebook.unused() if not rule.is_demo),

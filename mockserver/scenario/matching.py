@@ -11,7 +11,7 @@ from mockserver.text import plural, show
 
 
 def _fold(text: str) -> str:
-    """Without case, or the no-break spaces and curly apostrophes of pasted text, which look like the plain ones."""
+    """Text in lower case, with the no-break spaces and curly apostrophes of pasted text made plain."""
     return text.casefold().replace("\N{NO-BREAK SPACE}", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 

@@ -10,7 +10,7 @@ MINIMUM_CENTICREDITS = 100
 
 
 def raw_cost(tokens: Tokens) -> int:
-    """In thousandths of a hundredth, so that nothing is rounded yet."""
+    """The cost of some tokens before rounding, in thousandths of a centicredit."""
     return (
         tokens.input * RATES.input
         + tokens.output * RATES.output

@@ -93,7 +93,7 @@ def one_line(query: str) -> str:
 
 
 def _conditions(data: dict[str, Any], is_trusted: bool = False) -> tuple[tuple[str, Test], ...]:
-    """Those on free text come last, where a miss has always listed them."""
+    """The tests of a rule's `when`. Those on free text come last, which is the order that a miss lists them in."""
     when = sorted(data.get("when", {}).items(), key=lambda item: item[0] in ("message", "query"))
     return tuple((key, _test(key, spec, is_trusted)) for key, spec in when)
 

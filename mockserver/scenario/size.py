@@ -36,7 +36,7 @@ def check_total_size(top: Source, stack: Iterable[Source]) -> None:
 
 
 def entry_bytes(entry: Mapping[str, Any]) -> int:
-    """Of the audit entries that one item of `entries` stands for, once they are filled in and indexed."""
+    """Estimate the memory of the audit entries that one item of `entries` makes, once filled in and indexed."""
     return _repeats(entry) * (_ENTRY_BYTES + len(str(entry)))
 
 
@@ -55,6 +55,6 @@ def value_bytes(value: Any) -> int:
 
 
 def _repeats(item: Mapping[str, Any]) -> int:
-    """1 for a count that the schema will refuse in plainer words."""
+    """An item's `repeat`, or 1 for a count that the schema will refuse in plainer words."""
     count = item.get("repeat", 1)
     return int(count) if isinstance(count, (int, float)) and 1 <= count <= 10_000 else 1

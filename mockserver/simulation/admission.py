@@ -33,7 +33,7 @@ def admit(
     named: str | None,
     body: Mapping[str, Any],
 ) -> tuple[RunSpec, RunRule | Miss | None]:
-    """`body` is a valid request, and `named` the operator in its path. The gates are not passed yet."""
+    """Settle what a valid request would run, without checking the gates. `named` is the operator in its path."""
     dialect, message, mode = scenario.dialect, body["message"], asked_mode(body)
     if named is None and dialect.reads_operator_type:
         named = body.get("operator_type") or None

@@ -38,7 +38,7 @@ def answer_of(run: RunRecord) -> tuple[str, dict[str, Any]]:
 
 
 def _content(run: RunRecord, own: dict[str, Any]) -> str:
-    """Also adds to `own` what the answer rests on."""
+    """The answer's text. It also adds the query and rows behind it to the metadata, `own`."""
     spec, script, stop = run.spec, run.spec.script, run.stopped_by
     content = script.partial if stop else script.content
     if content is None and stop:

@@ -80,7 +80,7 @@ class AuditLog:
         return self._history.run_of(operation_id) if self._history else None
 
     def past_runs(self, query: Query) -> list[Iterator[PastRun]]:
-        """Such runs from each part of the log, newest first. Only `user_id` and `operator_type` filter them."""
+        """The runs behind each part's entries, newest first. Only `user_id` and `operator_type` filter them."""
         listed = [self._listed_runs(part, query) for part in (self.added, self._scripted())]
         return [*listed, self._history.runs(query)] if self._history else listed
 

@@ -146,7 +146,7 @@ class History:
         return self._templates[position].fill(f"{self._key}/{number}", at, (), operation_id)
 
     def runs(self, query: Query) -> Iterator[PastRun]:
-        """Those that fit the times, `user_id` and `operator_type` of a query, newest first."""
+        """The runs that fit the times, `user_id` and `operator_type` of a query, newest first."""
         # A run starts just before its first entry, so that entry's number places it in time.
         first = 0 if query.before is None else max(0, self._first_older(query.before[0] + RUN_LEAD + 1) - _MOST_WRITES)
         positions = self._run_positions.get((query.filters.get("user_id"), query.filters.get("operator_type")), [])
@@ -163,7 +163,7 @@ class History:
         return self._run(self._first_older(entries[0].at + 1)) if entries else None
 
     def _run(self, newest: int) -> PastRun:
-        """By the number of its last entry. The oldest run of the history may have lost its first entries."""
+        """The run whose last entry has this number. The oldest run of the history may have lost its first entries."""
         size = len(self._slots)
         numbers = range(min(newest + self._slots[newest % size].to_first, self._count - 1), newest - 1, -1)
         costs = [self._cost(number % size, is_answer=False) for number in numbers]

@@ -51,7 +51,7 @@ class PastCharges(Protocol):
     def totals(self, start: int | None, end: int | None) -> Totals: ...
 
     def rows(self, start: int | None, end: int | None, offset: int) -> Iterator[Transaction]:
-        """Newest first."""
+        """A period's transactions, newest first."""
 
 
 class Account:
@@ -77,7 +77,7 @@ class Account:
         ]
 
     def totals(self, start: int | None, end: int | None) -> Totals:
-        """Of all the model calls of a period, whether or not their rows are kept."""
+        """Add up all the model calls of a period, whether or not their rows are kept."""
         rows = [row for row in self.between(start, end) if row.type == CONSUMPTION]
         kept = Totals(len(rows), -sum(row.amount for row in rows), rows[-1].at, rows[0].at) if rows else Totals()
         return kept.plus(self.dropped.totals(start, end)).plus(self.past.totals(start, end) if self.past else Totals())

@@ -42,7 +42,7 @@ class Statement:
         return any(token.keyword in _WRITES for token in self._tokens)
 
     def made_up_rows(self, key: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """Seeded by `key`. No rows if the query returns nothing."""
+        """Rows that fit the RETURN clause, seeded by `key`. There are none if the query returns nothing."""
         starts = [index for index, token in enumerate(self._tokens) if token.keyword == "RETURN" and not token.depth]
         if not starts:
             return []

@@ -73,6 +73,6 @@ class Ids:
         return "op_" + ulid(moment, self._operations.getrandbits(80))
 
     def write(self, moment: int) -> str:
-        """Rises with each call, so that writes of the same instant sort in the order they were made."""
+        """A write's id. It rises with each call, so that writes of one instant sort in the order they were made."""
         self._write_number += 1
         return ulid(moment, self._write_number << 40 | self._writes.getrandbits(40))

@@ -25,7 +25,7 @@ _MEASURES = ("revenue", "gross profit", "operating cash flow", "accounts receiva
 
 @lru_cache(maxsize=256)
 def made_up_script(key: str, operator: Operator, mode: str) -> Script:
-    """Always within the step limit, and of at least two steps, so that a ceiling can cut it short."""
+    """A seeded script within the step limit. It has two steps or more, so that a ceiling can cut it short."""
     random = Random(key)
     count = random.randint(2, max(2, MODES[mode].step_limit * 2 // 3))
     seconds = _MAPPING_SECONDS if operator is MAPPING else MODES[mode].typical_seconds

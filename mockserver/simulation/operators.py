@@ -50,7 +50,7 @@ class Operator(Struct, frozen=True, eq=False):
         return price(MODES[mode].estimate._replace(cache_write=self.cold_start_tokens))
 
     def nearest_mode(self, mode: str) -> str:
-        """By step limit."""
+        """The operator's own mode whose step limit is nearest to this one's."""
         if mode in self.modes:
             return mode
         return min(self.modes, key=lambda own: abs(MODES[own].step_limit - MODES[mode].step_limit))
@@ -112,7 +112,7 @@ def find_operator(name: str) -> Operator | None:
 
 
 def tools_of(operator: Operator) -> tuple[str, ...]:
-    """Those that the model is offered."""
+    """The tools that an operator's model is offered."""
     if operator is MAPPING:
         return (MAPPING_TOOL,)
     return (*READ_TOOLS, *AUTHOR_TOOLS) if operator is AUTHOR else READ_TOOLS

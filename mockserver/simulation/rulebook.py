@@ -60,7 +60,7 @@ class Rulebook(Generic[AnyRule]):
         return chain(reversed(self.added), self._rules)
 
     def match(self, request: Mapping[str, Any], among: list[AnyRule] | None = None) -> AnyRule | Miss | None:
-        """`request` has a value for each key that a rule's `when` may have."""
+        """The first rule that takes a request, or the nearest miss. `request` has a value for each key of `when`."""
         nearest: tuple[tuple[bool, int], AnyRule, list[str]] | None = None
         for rule in self if among is None else among:
             try:

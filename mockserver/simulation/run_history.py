@@ -98,7 +98,7 @@ class RunHistory:
                 yield run
 
     def thread(self, graph: LiveGraph, thread_id: str, user_id: str) -> list[RunRecord]:
-        """Oldest first."""
+        """The records of one user's thread, oldest first."""
         thread = self._graphs[graph].threads.get((thread_id, user_id)) if graph in self._graphs else None
         return thread.runs if thread else []
 

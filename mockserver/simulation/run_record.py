@@ -77,5 +77,5 @@ class RunRecord:
 
     @property
     def tools_called(self) -> list[str]:
-        """Each once, in the order of first use."""
+        """The names of the tools that the run used, each once, in the order of first use."""
         return list({call.tool: None for call in self.calls if call.tool})

@@ -45,7 +45,7 @@ def lasting_token(listed: str, user_id: str, sandbox: str) -> str:
 
 
 def read_token(token: str) -> Claims | None:
-    """None for any text that the mock didn't issue, other services' JWTs among them."""
+    """A token's claims, or None for any text that the mock didn't issue, other services' JWTs among them."""
     return _read(token) if token.startswith(_HEADER) else None
 
 

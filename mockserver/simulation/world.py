@@ -56,7 +56,7 @@ class World:
         self.load(scenario)
 
     def load(self, scenario: Scenario, *, keep: bool = False) -> None:
-        """With `keep`, a graph that the scenario leaves as it was keeps its balance, members and writes."""
+        """Set up a scenario's graphs. With `keep`, an unchanged graph keeps its balance, members and writes."""
         earlier, earlier_pools = (self.graphs, self._pools) if keep else ({}, {})
         self._scenario = scenario
         self.graphs, self._pools = {}, {}
@@ -137,11 +137,11 @@ class World:
         return graph.pools.spec.centicredits if is_new else self.account(graph, user_id).balance
 
     def accounts(self) -> list[Account]:
-        """Those that have been used."""
+        """The accounts that have been used."""
         return [account for pools in self._pools.values() for account in pools.accounts.values()]
 
     def set_balance(self, graph: LiveGraph, user_id: str | None, centicredits: int) -> None:
-        """On a repository, no user means every member."""
+        """Set the balance that a user spends on a graph. On a repository, no user means every member."""
         for each in graph.spec.roles if graph.spec.is_repository and user_id is None else [user_id]:
             self.ledger.set_balance(self.account(graph, each), self._clock.now, centicredits)
 

@@ -101,7 +101,7 @@ def _default(field: dict[str, Any]) -> Any:
 
 
 def _rule_for(request: RequestContext, asked: WriteRequest) -> WriteRule | None:
-    """Raises the 422 of a body that lacks a key which any rule of the operation requires."""
+    """The rule that scripts a write. Raises a 422 if the body lacks a key that any rule of the operation requires."""
     writes = request.simulation.writes
     required = dict.fromkeys(key for rule in writes.rules_for(asked.family, asked.operation) for key in rule.required)
     if missing := [key for key in required if key not in (request.body or {})]:
