@@ -93,7 +93,7 @@ def run_schemathesis(mock, folder, *arguments):
         timeout=900,
     )
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr
-    return {(request.operation, request.status) for request in mock.requests()}
+    return {(each.operation, each.status) for each in mock.requests() if "schemathesis" in each.headers["user-agent"]}
 
 
 # With these, schemathesis would end its own session or take its own role away, and from then on meet only refusals.
@@ -104,7 +104,7 @@ WORLD = {"fallback": None, "writes": [{"operation": "close-period"}, {"operation
 def test_schemathesis_finds_nothing_as_an_admin(tmp_path):
     with MockServer(WORLD) as mock:
         # The contract's examples name these two runs.
-        mock.add_run(when={"message": "waits"}, operation_id="op_01KF0K9A000000000000000001", steps=[{"ask": "?"}])
+        mock.add_run(when={"message": "waits"}, operation_id="op_01KF0K9A000000000000000001", steps=[{"ask": "?"}] * 99)
         mock.add_run(when={"message": "ends"}, operation_id="op_01KF0K9A000000000000000002")
         with Api(mock) as api:
             assert [api.sync(message).status_code for message in ("waits", "ends")] == [202, 200]
