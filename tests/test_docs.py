@@ -4,13 +4,19 @@ import re
 import shlex
 import subprocess
 import sys
+import textwrap
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import yaml
 
+import mockserver
 from mockserver import MockServer
 from mockserver.cli import main
+from mockserver.drills.verdict import OUTCOME_RULES
+from mockserver.faults.fault import OUTCOME_TITLES, Fault, Group
+from mockserver.faults.kinds import KINDS
 from mockserver.scenario.loader import Loader
 from mockserver.traffic.formats import describe
 from tests.support import LEDGER, ROOT, environment
@@ -23,7 +29,7 @@ def blocks(language):
         pytest.param(code, id=f"{page.stem}-{index}")
         for page in PAGES
         for index, code in enumerate(
-            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+            re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
         )
     ]
 
@@ -69,7 +75,8 @@ def test_the_commands_that_run_for_long_at_least_parse(tmp_path, monkeypatch):
 def test_the_readmes_report_is_the_real_one(api):
     with pytest.raises(Exception, match="422"):
         api.sdk.operator.query(LEDGER, "Hello")
-    assert blocks("text")[0].values[0].strip() in describe(api.mock.findings())
+    report = next(block.values[0] for block in blocks("text") if block.values[0].startswith("error request-schema"))
+    assert report.strip() in describe(api.mock.findings())
 
 
 def first_block(page, language):
@@ -108,6 +115,29 @@ def test_the_table_of_failures_is_the_catalogue():
         for name, happens, first, rest, ending in rows
     ]
     assert documented == [each for each in Loader().catalogue() if each["drill"]]
+
+
+def test_the_tables_of_faults_are_the_declarations():
+    page = (ROOT / "docs/failures.md").read_text()
+    first_cells = {
+        heading: set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE))
+        for heading, table in re.findall(r"^\| `(do|outcome)` \|[^\n]*\n\|-(.*?)\n\n", page, re.DOTALL | re.MULTILINE)
+    }
+    assert first_cells == {"do": set(KINDS), "outcome": set(OUTCOME_TITLES)}
+    assert all(f"| `{outcome}` | {title} |" in page for outcome, title in OUTCOME_TITLES.items())
+    assert all(f"| `{key.name}` |" in page for key in fields(Fault))
+    assert f"| `route` | {', '.join(f'`{group}`' for group in Group)}, or" in page
+
+
+def test_the_table_of_outcome_rules_is_the_judges():
+    rules = (ROOT / "docs/hunt.md").read_text().partition("## The rules")[2]
+    assert dict(re.findall(r"^\| `(.*?)` \| (.*?) \|", rules, re.MULTILINE)) == OUTCOME_RULES
+
+
+@pytest.mark.parametrize("code", blocks("py"))
+def test_excerpts_are_in_the_source(code):
+    files = [*(ROOT / "examples").rglob("*.py"), *Path(mockserver.__file__).parent.rglob("*.py")]
+    assert any(textwrap.dedent(code) in file.read_text() or code in file.read_text() for file in files)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

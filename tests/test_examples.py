@@ -1,9 +1,19 @@
+"""The clients under examples/ do what the docs say of them."""
+
+import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
-from mockserver.scenario.catalogue import built_in_scenarios
+from mockserver.scenario.loader import Loader
 from tests.support import ROOT, cli, environment
+
+
+def story_in(page, number=0):
+    """The lines of a bug as a page of the docs quotes it, less the command that replays it."""
+    quoted = re.findall(r"^```text\n(Bug .*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)[number]
+    return " ".join(quoted.partition("  replay")[0].split())
 
 
 def test_the_python_examples_tests():
@@ -20,7 +30,20 @@ def test_the_node_examples_tests(need_program):
 
 def test_the_python_example_passes_the_whole_drill(tmp_path):
     client = [sys.executable, ROOT / "examples/python/client.py", "--timeout", 4, "--deadline", 4]
-    done = cli("drill", "--junit", tmp_path / "drill.xml", "--", *client)
+    done = cli("drill", "--jobs", 3, "--junit", tmp_path / "drill.xml", "--", *client)
     assert done.returncode == 0, done.stdout
-    drilled = {case.get("name") for case in ElementTree.parse(tmp_path / "drill.xml").iter("testcase")}
-    assert drilled == built_in_scenarios().keys() - {"default", "dev"}
+    cases = list(ElementTree.parse(tmp_path / "drill.xml").iter("testcase"))
+    assert {case.get("name") for case in cases} == {each["name"] for each in Loader().catalogue() if each["drill"]}
+    assert [case.get("name") for case in cases if case.find("skipped") is not None] == []
+
+
+def test_the_tutorials_first_bug_is_found_in_the_naive_client_and_mended_in_the_careful_one(tmp_path):
+    naive, careful = ([sys.executable, ROOT / f"examples/tutorial/{name}.py"] for name in ("naive", "careful"))
+    done = cli("hunt", "--dialect", "reference", "--fail-fast", "--save", tmp_path, "--", *naive)
+    assert done.returncode == 1
+    assert story_in("docs/tutorial.md") in " ".join(done.stdout.split())
+    assert story_in("README.md") in " ".join(done.stdout.split())
+
+    [saved] = tmp_path.glob("*.yaml")
+    done = cli("hunt", "--replay", saved, "--format", "json", "--", *careful)
+    assert (done.returncode, json.loads(done.stdout)["not_judged"]) == (0, [])

@@ -209,3 +209,129 @@ def test_pytest_does_not_rewrite_the_mock_itself(pytester):
     pytester.runpytest_subprocess("--disable-plugin-autoload", "-p", "mockserver.pytest_plugin").assert_outcomes(
         passed=1
     )
+
+
+def test_a_sandbox_can_be_shared_by_a_module_or_a_whole_run(run_tests, pytester):
+    pytester.makepyfile(
+        test_z_later=PRELUDE
+        + """
+def test_a_new_module_starts_afresh_and_the_session_goes_on(mockserver_module, mockserver_session):
+    assert (len(mockserver_module.runs()), len(mockserver_session.runs())) == (0, 1)
+    ask(mockserver_module, enable_rag=None)
+"""
+    )
+    result = run_tests(
+        """
+pytestmark = pytest.mark.mockserver({"runs": [{"answer": {"content": "The module's"}}]})
+
+def test_first(mockserver_module, mockserver_session):
+    assert ask(mockserver_module).json()["content"] == "The module's"
+    assert "made up" in ask(mockserver_session).json()["content"]
+
+def test_second(mockserver_module, mockserver):
+    assert (len(mockserver_module.runs()), len(mockserver.runs())) == (1, 0)
+"""
+    )
+    result.assert_outcomes(passed=3, errors=1)
+    result.stdout.fnmatch_lines(["*teardown of test_a_new_module*", "*body /enable_rag"])
+
+
+def test_one_test_does_not_break_the_next_and_rules_can_be_enabled(run_tests):
+    result = run_tests(
+        """
+import time
+
+def first_page(mock):
+    return httpx.get(f"{mock.url}/v1/graphs/{mock.graph_id}/audit/mutations", headers=mock.headers, verify=False)
+
+def test_stops_the_server(mockserver):
+    mockserver.stop()
+
+def test_freezes_time(mockserver, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 0.0)
+    assert ask(mockserver).status_code == 200
+
+def test_rule_is_off(mockserver):
+    assert first_page(mockserver).json()["next_cursor"]
+
+@pytest.mark.mockserver(enable="unfinished-walk", strict=True)
+def test_rule_is_on(mockserver):
+    first_page(mockserver)
+
+@pytest.mark.mockserver(strict=True)
+def test_rule_is_on_by_the_flag(mockserver):
+    ask(mockserver)
+""",
+        "--mockserver-enable=unscripted-run",
+    )
+    result.assert_outcomes(passed=5, errors=2)
+    result.stdout.fnmatch_lines(["*of test_rule_is_on _*", "warning unfinished-walk*", "warning unscripted-run*"])
+
+
+HUNTED = """
+http = httpx.Client(verify=False, timeout=2)
+SCENARIO = {"runs": [{"answer": {"content": "Fine"}}]}
+
+class GaveUp(Exception):
+    pass
+
+def answer(mock, careful):
+    try:
+        url = f"{mock.url}/v1/graphs/{mock.graph_id}/operator?mode=sync"
+        reply = http.post(url, json={"message": "Hello"}, headers=mock.headers).raise_for_status().json()
+        if "_links" in reply:
+            http.delete(mock.url + reply["_links"]["cancel"], headers=mock.headers)
+            raise GaveUp
+    except (httpx.HTTPError, ValueError) as error:
+        raise GaveUp from error
+    if careful and reply.get("error_details"):
+        raise GaveUp
+    return reply["content"]
+"""
+
+
+def test_a_hunted_test_fails_with_a_marker_that_repeats_the_failure(run_tests):
+    hunted = """
+@pytest.mark.mockserver(SCENARIO, dialect="service")
+@pytest.mark.mockserver_hunt(gives_up=GaveUp, pairs=False)
+@pytest.mark.parametrize("careful", [True, False])
+def test_answer(mockserver, careful):
+    assert answer(mockserver, careful) == "Fine"
+"""
+    result = run_tests(HUNTED + hunted)
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(
+        ["*test_answer?False?*", "Bug 1: assertion*", "*fails before any write.", "Found 1 bug*"]
+    )
+
+    marker = next(line.split(maxsplit=1)[1] for line in result.outlines if line.startswith("  marker"))
+    pasted = f"{marker}\ndef test_again(mockserver):\n    assert answer(mockserver, False) == 'Fine'\n"
+    result = run_tests(HUNTED + pasted)
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["E * == 'Fine'"])
+
+
+def test_a_test_that_cannot_be_hunted_says_why(run_tests):
+    result = run_tests(
+        """
+@pytest.mark.mockserver_hunt
+def test_no_fixture():
+    pass
+
+@pytest.mark.mockserver_hunt(gives_up="oops")
+def test_bad_key(mockserver):
+    pass
+
+@pytest.mark.mockserver_hunt
+def test_no_request(mockserver):
+    pass
+
+@pytest.mark.mockserver(dialect="service")
+@pytest.mark.mockserver_hunt(gives_up=httpx.HTTPError, timeout=2, pairs=False)
+def test_no_timeout(mockserver, http=httpx.Client(verify=False, timeout=None)):
+    http.get(f"{mockserver.url}/v1/status")
+"""
+    )
+    result.assert_outcomes(failed=4)
+    usage = "The mockserver_hunt marker goes on a test that*"
+    result.stdout.fnmatch_lines([usage, usage, "*nothing to try faults on*", "Bug 1: hang*", "*waiting for the reply*"])

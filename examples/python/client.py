@@ -1,6 +1,6 @@
-"""A small client that passes `mockserver drill`: it asks one question, then reads the audit log.
+"""A small client that passes `mockserver drill` and `mockserver hunt`: it asks a question, then reads the audit log.
 
-mockserver drill --dialect both -- python examples/python/client.py
+mockserver hunt -- python examples/python/client.py --timeout 2 --deadline 2
 """
 
 import argparse
@@ -42,30 +42,40 @@ class Client:
 
     def ask(self, message: str, on_progress: Callable[[str], None] = lambda _: None) -> Answer:
         links = self._call("POST", f"{self._graph}/operator", json={"message": message})["_links"]
-        give_up_at = time.monotonic() + self._deadline
-        # The stream is for progress. However it ends, the status route has the outcome.
-        with suppress(httpx.TransportError, ValueError):
-            self._show_progress(links["stream"], on_progress, give_up_at)
-        while (status := self._call("GET", links["status"]))["status"] in ("pending", "running", "awaiting_input"):
-            if status["status"] == "awaiting_input" or time.monotonic() > give_up_at:
-                self._call("DELETE", links["cancel"])
-                raise GaveUp(f"Cancelled the run: {status['message']}")
-            time.sleep(POLL_SECONDS)
+        try:
+            status = self._wait_for_end(links, on_progress)
+        except GaveUp:
+            with suppress(GaveUp):
+                self._call("DELETE", links["cancel"])  # left alone, the run would go on spending credits
+            raise
         if status["status"] != "completed":
             landed = ", ".join(write["operation"] for write in status.get("writes", [])) or "none"
             raise GaveUp(f"{status.get('error', status['message'])}. Changes made before that: {landed}")
-        metadata = status["result"]["metadata"]
+        metadata = status["result"]["metadata"] or {}
         # Not is_partial: the real service never sets it.
-        return Answer(status["result"]["content"], metadata["hit_credit_ceiling"] or metadata["hit_step_limit"])
+        is_partial = metadata.get("hit_credit_ceiling") or metadata.get("hit_step_limit")
+        return Answer(status["result"]["content"], bool(is_partial))
 
     def audit(self) -> Iterator[dict[str, Any]]:
         params: dict[str, Any] = {"limit": 200}
         while True:
             page = self._call("GET", f"{self._graph}/audit/mutations", params=params)
             yield from page["entries"]
-            if not page["next_cursor"]:
+            if not page.get("next_cursor"):
                 return
             params["cursor"] = page["next_cursor"]
+
+    def _wait_for_end(self, links: dict[str, str], on_progress: Callable[[str], None]) -> Any:
+        give_up_at = time.monotonic() + self._deadline
+        # The stream is for progress. However it ends, the status route has the outcome.
+        with suppress(httpx.TransportError, ValueError):
+            if "stream" in links:
+                self._show_progress(links["stream"], on_progress, give_up_at)
+        while (status := self._call("GET", links["status"]))["status"] in ("pending", "running", "awaiting_input"):
+            if status["status"] == "awaiting_input" or time.monotonic() > give_up_at:
+                raise GaveUp(f"Gave up on the run: {status['message']}")
+            time.sleep(POLL_SECONDS)
+        return status
 
     def _show_progress(self, path: str, on_progress: Callable[[str], None], give_up_at: float) -> None:
         seen = 0
@@ -91,7 +101,10 @@ class Client:
             time.sleep(float(response.headers.get("Retry-After", 0.1 * 2**attempt)))
         if response.is_error:
             raise GaveUp(f"{method} {path} was refused with {response.status_code}: {response.text}")
-        return response.json()
+        try:
+            return response.json()
+        except ValueError:
+            raise GaveUp(f"The reply to {method} {path} was damaged, so its outcome is unknown.") from None
 
 
 def main() -> None:

@@ -156,9 +156,9 @@ def _outcomes(place: Place) -> Iterator[tuple[dict[str, Any], Cost]]:
         *([Outcome.SLOW] if place.status == 200 else []),
         *([Outcome.FAIL_AFTER_WRITES] if named is None or named.writes else []),
         Outcome.CANCEL,
-        Outcome.EXPIRE,
     ]
     yield from (({"outcome": outcome.value}, Cost.NOTHING) for outcome in outcomes)
+    yield {"outcome": Outcome.EXPIRE.value}, Cost.PAUSES
     yield {"outcome": Outcome.ASK.value}, Cost.PAUSES
     yield {"outcome": Outcome.HOLD.value}, Cost.TIMEOUT
 
