@@ -5,11 +5,11 @@ import shlex
 import subprocess
 import sys
 import textwrap
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import yaml
+from msgspec.structs import fields
 
 import mockserver
 from mockserver import MockServer

@@ -8,7 +8,7 @@ from typing import Any
 
 from mockserver.drills.case import FLAG_OUTCOMES, VARIATIONS, Case, FaultData, effects_of
 from mockserver.drills.places import Place, without_middles
-from mockserver.faults.fault import Outcome
+from mockserver.faults.fault import Group, Outcome
 from mockserver.simulation.operators import find_operator
 
 
@@ -34,6 +34,8 @@ class Step:
 _DEPENDS_ON_DIALECT = ("lose_reply", "gateway_timeout", "garble", "ask")
 # A second fault on a retry needs less variety than the first did.
 _ON_RETRIES = ("500", "429", "401", "drop", "lose_reply", "garble", Outcome.FAIL, Outcome.SLOW, Outcome.CEILING)
+_WAITING = (Outcome.ASK, Outcome.HOLD)
+_BY_ANOTHER_WAY = (Outcome.CEILING, Outcome.STEP_LIMIT, Outcome.FAIL, Outcome.CANCEL, *_WAITING)
 
 
 def single_faults(dialect: str, places: list[Place], is_first_dialect: bool) -> list[Step]:
@@ -68,14 +70,17 @@ def pairs(parents: Iterable[tuple[Step, list[Place]]], baselines: dict[str, list
     first_dialect = next(iter(baselines))
     for parent, places in parents:
         dialect = parent.case.dialect
-        for position, (place, keys, cost) in enumerate(_second_faults(parent, places, baselines[dialect])):
+        new = _new(places, baselines[dialect])
+        answered_by = tuple(sorted({each.route for each in places if each.answered}))
+        for position, (place, keys, cost) in enumerate(_second_faults(new, places, baselines[dialect])):
             fault = {"route": place.route, "nth": place.nth, **keys}
             is_twin = keys.get("outcome") in FLAG_OUTCOMES or keys.get("do") in VARIATIONS
-            ways = tuple(sorted({each.route for each in places if each.answered})) if is_twin else ()
-            key = (dialect, parent.fault["route"], _way_in(parent.fault), place.route, ways, *keys.items())
-            repeat = sum(
-                each.route == place.route and each.nth < place.nth for each in _new(parent, places, baselines[dialect])
-            )
+            # A cancel is the same few lines however the client came to give up, and a held run is dear.
+            is_tried_once = (place.route == Group.CANCEL and _name(keys) != "drop") or _name(keys) in _WAITING
+            way_in = () if is_tried_once else (parent.fault["route"], _way_in(parent.fault))
+            way_out = answered_by if is_twin or "outcome" in keys else ()
+            key = (dialect, way_in, place.route, way_out, *keys.items())
+            repeat = sum(each.route == place.route and each.nth < place.nth for each in new)
             if (*key, repeat) not in known and (is_twin or dialect == first_dialect):
                 known.add((*key, repeat))
                 steps.append(Step(parent.case.plus(fault), fault, max(cost, parent.cost), (repeat, position)))
@@ -83,23 +88,22 @@ def pairs(parents: Iterable[tuple[Step, list[Place]]], baselines: dict[str, list
 
 
 def _second_faults(
-    parent: Step, places: list[Place], usual: list[Place]
+    new: list[Place], places: list[Place], usual: list[Place]
 ) -> Iterator[tuple[Place, dict[str, Any], Cost]]:
-    usual_routes = {place.route for place in usual}
-    for place in _new(parent, places, usual):
-        for keys, cost in _fitting(place):
-            if place.route not in usual_routes or _name(keys) in _ON_RETRIES:
-                yield place, keys, cost
-    # An answer that came another way than usual may have passed by the code that reads its flags.
+    # An answer that came another way than usual met other code, which must know each outcome too.
     usual_ways = {place.route for place in usual if place.answered}
     rerouted = {place.answered for place in places if place.route not in usual_ways}
     for place in places:
-        if place.run_id and place.run_id in rerouted and not place.is_cut_short:
-            for outcome in (Outcome.CEILING, Outcome.STEP_LIMIT):
-                yield place, {"outcome": outcome.value}, Cost.NOTHING
+        if place.run_id and place.run_id in rerouted:
+            yield from ((place, keys, cost) for keys, cost in _outcomes(place) if _name(keys) in _BY_ANOTHER_WAY)
+    usual_routes = {place.route for place in usual}
+    for place in new:
+        for keys, cost in _fitting(place):
+            if place.route not in usual_routes or _name(keys) in _ON_RETRIES:
+                yield place, keys, cost
 
 
-def _new(parent: Step, places: list[Place], usual: list[Place]) -> list[Place]:
+def _new(places: list[Place], usual: list[Place]) -> list[Place]:
     """The requests after the first hit that the baseline did not make."""
     hit = next((index for index, place in enumerate(places) if place.was_hit), len(places))
     counts, usual_counts = (Counter(place.route for place in each) for each in (places, usual))

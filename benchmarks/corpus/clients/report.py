@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 GRAPH = f"/v1/graphs/{os.environ['MOCKSERVER_GRAPH_ID']}"
-HEADERS = {"X-API-Key": os.environ["ROBOSYSTEMS_API_KEY"], "Content-Type": "application/json"}
+HEADERS = {"Authorization": f"Bearer {os.environ['MOCKSERVER_TOKEN']}", "Content-Type": "application/json"}
 QUESTIONS = ("How long is our runway?", "What are our top expenses?")
 connection = HTTPConnection(urlsplit(os.environ["ROBOSYSTEMS_API_URL"]).netloc)
 
