@@ -37,6 +37,16 @@ def test_the_python_example_passes_the_whole_drill(tmp_path):
     assert [case.get("name") for case in cases if case.find("skipped") is not None] == []
 
 
+def test_the_saved_bug_of_the_sdk_replays_as_the_docs_tell_it(tmp_path):
+    saved = re.search(r"^```yaml\n(.*?)^```", (ROOT / "docs/hunt.md").read_text(), re.DOTALL | re.MULTILINE)[1]
+    (tmp_path / "saved.yaml").write_text(saved)
+    client = [sys.executable, ROOT / "examples/tutorial/with_sdk.py"]
+    done = cli("hunt", "--replay", tmp_path / "saved.yaml", "--timeout", 20, "--", *client)
+    assert done.returncode == 1, done.stdout + done.stderr
+    # How often it has polled by then depends on the machine.
+    assert story_in("docs/hunt.md").partition(": ")[2].partition(" (200) again")[0] in " ".join(done.stdout.split())
+
+
 def test_the_tutorials_first_bug_is_found_in_the_naive_client_and_mended_in_the_careful_one(tmp_path):
     naive, careful = ([sys.executable, ROOT / f"examples/tutorial/{name}.py"] for name in ("naive", "careful"))
     done = cli("hunt", "--dialect", "reference", "--fail-fast", "--save", tmp_path, "--", *naive)

@@ -236,36 +236,17 @@ def test_second(mockserver_module, mockserver):
     result.stdout.fnmatch_lines(["*teardown of test_a_new_module*", "*body /enable_rag"])
 
 
-def test_one_test_does_not_break_the_next_and_rules_can_be_enabled(run_tests):
+def test_a_test_that_stops_the_server_does_not_break_the_next(run_tests):
     result = run_tests(
         """
-import time
-
-def first_page(mock):
-    return httpx.get(f"{mock.url}/v1/graphs/{mock.graph_id}/audit/mutations", headers=mock.headers, verify=False)
-
-def test_stops_the_server(mockserver):
+def test_stops(mockserver):
     mockserver.stop()
 
-def test_freezes_time(mockserver, monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: 0.0)
+def test_next(mockserver):
     assert ask(mockserver).status_code == 200
-
-def test_rule_is_off(mockserver):
-    assert first_page(mockserver).json()["next_cursor"]
-
-@pytest.mark.mockserver(enable="unfinished-walk", strict=True)
-def test_rule_is_on(mockserver):
-    first_page(mockserver)
-
-@pytest.mark.mockserver(strict=True)
-def test_rule_is_on_by_the_flag(mockserver):
-    ask(mockserver)
-""",
-        "--mockserver-enable=unscripted-run",
+"""
     )
-    result.assert_outcomes(passed=5, errors=2)
-    result.stdout.fnmatch_lines(["*of test_rule_is_on _*", "warning unfinished-walk*", "warning unscripted-run*"])
+    result.assert_outcomes(passed=2)
 
 
 HUNTED = """

@@ -98,10 +98,7 @@ def session(api):
     return [*seen, api.walk(limit=200)]
 
 
-def test_a_recording_replays_the_same_answers_progress_and_audit(open_api, through, tmp_path, dialect, monkeypatch):
-    # The SDK makes a client for each call, and each would load every public authority.
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+def test_a_recording_replays_the_same_answers_progress_and_audit(open_api, through, tmp_path, dialect):
     upstream = open_api({"runs": RULES, "graphs": [{"id": LEDGER, "audit": {"generate": 60}}]}, dialect=dialect, seed=5)
     proxy, api = through(upstream, "--quiet", "--record", "recorded.yaml")
     with api:
