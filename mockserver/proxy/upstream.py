@@ -49,6 +49,12 @@ def office_proxy(url: httpx.URL) -> tuple[str, str] | None:
     return f"{kind}_proxy", address if "://" in address else f"http://{address}"
 
 
+def _authorities() -> ssl.SSLContext | bool:
+    """Those in SSL_CERT_FILE, or else httpx's own. Before 0.28, httpx passes over a file that is missing."""
+    file = os.environ.get("SSL_CERT_FILE")
+    return ssl.create_default_context(cafile=file) if file else True
+
+
 class Upstream:
     """Sends requests to one base URL as they are: it follows no redirect, keeps no cookie and adds no header."""
 
@@ -60,7 +66,7 @@ class Upstream:
         try:
             self._transport = httpx.AsyncHTTPTransport(
                 # For plain HTTP no authorities are loaded, so a stale SSL_CERT_FILE does no harm.
-                verify=url.scheme == "https",
+                verify=url.scheme == "https" and _authorities(),
                 proxy=httpx.Proxy(proxy) if proxy else None,
                 # Idle connections go before uvicorn's 5 s are up, so that no request races the upstream's close.
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4),

@@ -11,7 +11,9 @@ from mockserver import limits
 _HEAD_END = re.compile(rb"\n\r?\n")
 _METHOD_START = re.compile(rb"[A-Z_-]+(?: |\Z)")
 _REQUEST_LINE = re.compile(rb"(?!CONNECT )[A-Z_-]+ +[^ \n]+ +HTTP/1\.[01]\r?\n")
-_FRAMING_HEADER = re.compile(rb"\n(content-length|transfer-encoding|upgrade):([^\r\n]*)\r?", re.IGNORECASE)
+_FRAMING_HEADER = re.compile(
+    rb"\n(content-length|transfer-encoding|upgrade|connection(?=:[^\r\n]*close)):([^\r\n]*)\r?", re.IGNORECASE
+)
 _CHUNK_SIZE = re.compile(rb"[0-9A-Fa-f]+")
 _TRAILING_SPACE = re.compile(rb"(?<![ \t])[ \t]+(?=\r\n)")
 _TLS_HANDSHAKE = b"\x16\x03"
@@ -96,6 +98,10 @@ class RequestSplitter:
                 raise BadRequest(400, "The only Transfer-Encoding that is served is chunked.")
             self._is_chunked = True
             return header[0]
+        if name == b"connection":
+            # Older versions of uvicorn close the connection only for this very spelling.
+            is_missed = value != b"close" and b"close" in map(bytes.strip, value.lower().split(b","))
+            return header[0] + b"\nconnection: close\r" if is_missed else header[0]
         # An upgrade is declined by ignoring it. Java offers h2c by default, and the parser would then skip the body.
         return b""
 
