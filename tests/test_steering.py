@@ -214,3 +214,21 @@ def test_a_runs_summary_names_the_stop_that_its_result_reports(api):
     api.mock.add_fault(route="run", outcome="ceiling")
     assert api.sync().json()["metadata"]["hit_credit_ceiling"]
     assert api.mock.runs()[0]["stopped_by"] == "ceiling"
+
+
+def test_the_oldest_revocation_is_forgotten_past_the_limit(api, monkeypatch):
+    monkeypatch.setattr("mockserver.simulation.sessions.REVOCATIONS", 2)
+    users = ("admin", "member", "viewer")
+    for who in users:
+        api.mock.revoke(f"rfs_mock_{who}")
+    assert [api.http.get("/v1/graphs", headers=api.key(who)).status_code for who in users] == [200, 401, 401]
+
+
+def test_the_total_stays_exact_past_the_limit_of_counted_charges(open_api, monkeypatch):
+    monkeypatch.setattr(limits, "TRANSACTIONS", 2)
+    monkeypatch.setattr("mockserver.simulation.credits.COUNTED_CHARGES", 4)
+    api = open_api(script({"tool": "t", "credits": 1, "repeat": 5}, answer={"credits": 1}))
+    for _ in range(5):
+        api.sync()
+    listing = transactions(api, start_date="2026-01-01")
+    assert (listing["total_count"], listing["summary"]["ai_tokens"]["total_amount"]) == (30, 30)

@@ -182,3 +182,17 @@ def test_a_retry_after_a_lost_reply(open_api, key, entries, rules):
         write(api, key=key)
     assert write(api, key=key).json()["idempotentReplay"] is bool(key)
     assert (len(api.walk()), api.rules_broken()) == (entries, rules)
+
+
+def test_the_oldest_key_and_external_id_are_forgotten_past_their_limits(open_api, monkeypatch):
+    monkeypatch.setattr("mockserver.simulation.writes.IDEMPOTENCY_KEYS", 2)
+    monkeypatch.setattr("mockserver.simulation.writes.EXTERNAL_IDS", 2)
+    api = open_api()
+    assert [write(api, key=key).json()["idempotentReplay"] for key in "abaca"] == [False, False, True, False, False]
+    assert [write(api, body={**VENDOR, "external_id": name}).status_code for name in "abaca"] == [
+        200,
+        200,
+        409,
+        200,
+        200,
+    ]
