@@ -112,7 +112,7 @@ def test_each_public_route_has_its_own_handler(open_api):
 def test_a_literal_path_wins_over_a_template_that_is_listed_first(monkeypatch):
     listed = {"/operator/{type}": "by type", "/operator/threads": "threads"}
     monkeypatch.setattr(contract, "_by_template", lambda: listed)
-    monkeypatch.setattr(contract, "_patterns", contract._patterns.__wrapped__)
+    monkeypatch.setattr(contract, "_templates", contract._templates.__wrapped__)
     assert [contract.match_path(f"/operator/{name}")[0] for name in ("threads", "analyst")] == ["threads", "by type"]
 
 
