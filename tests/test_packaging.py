@@ -1,6 +1,7 @@
 """Installed from a wheel or a git URL, alone or beside an app's own pins, it works from any directory."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -15,10 +16,12 @@ from tests.support import APPLE, ROOT, RUN
 SOURCES = ("mockserver", "fixtures", "scenarios", "hatch_build.py", "pyproject.toml", "README.md", "LICENSE")
 AN_APPS_PINS = ("fastapi==0.115.12", "uvicorn==0.34.0", "click==8.1.8", "httpx==0.27.2", "pytest==8.4.0")
 UV = (sys.executable, "-m", "uv")
+# Installing needs the certificate authorities that conftest.py takes away from the other tests.
+AS_STARTED = dict(os.environ)
 
 
 def run(*command, cwd=None):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=AS_STARTED, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
