@@ -104,7 +104,7 @@ def _routing_notes(run: Run) -> dict[str, Any]:
         }
     }
     if run.spec.uses_rag:
-        searches = sum(call.tool == "search-documents" for call in run.calls)
+        searches = [call.tool for call in run.calls].count("search-documents")
         sources = [f"Made-up document {number + 1}" for number in range(searches)]
         notes["rag_enrichment"] = {"documents_retrieved": searches, "sources": sources}
     return notes

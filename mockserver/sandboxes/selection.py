@@ -18,8 +18,10 @@ def sandbox_name(exchange: Exchange, sandboxes: Sandboxes) -> str:
         return name
     # A misplaced or outranked credential counts too, so that the finding lands in its sandbox.
     for other in (headers.get("authorization"), exchange.query.get("token"), headers.get("x-api-key")):
-        if other and (name := _named_by(other.rpartition(" ")[2])) is not None and sandboxes.knows(name):
-            return name
+        if other and ("~" in other or "." in other):
+            name = _named_by(other.rpartition(" ")[2])
+            if name is not None and sandboxes.knows(name):
+                return name
     return headers.get("x-mock-sandbox") or sandboxes.unsuffixed
 
 
@@ -27,5 +29,5 @@ def _named_by(credential: str) -> str | None:
     """The sandbox that a credential names: by its ~suffix, or as the one that issued the token."""
     if "~" in credential:
         return credential.partition("~")[2]
-    claims = read_token(credential)
+    claims = read_token(credential) if "." in credential else None
     return claims.sandbox if claims and claims.sandbox != DEFAULT else None

@@ -18,12 +18,15 @@ from uvicorn.server import ServerState
 
 from mockserver import limits
 from mockserver.api.connection import BODY_FOLLOWS, CUT_EXTENSION
+from mockserver.api.writer import SECURITY_HEADERS
 from mockserver.server.framing import BadRequest, RequestSplitter
 from mockserver.server.transport import JoiningTransport
 
 _STATE_KEY = "mockserver.connection"
 _READ_AHEAD_BYTES = 64 * 1024
 _LINGER_SECONDS = 1
+# Most replies end with these. Uvicorn would check each of them every time, which is a twentieth of a request's cost.
+_SECURITY_LINES = b"".join(b"%b: %b\r\n" % header for header in SECURITY_HEADERS)
 
 
 @dataclass
@@ -31,7 +34,7 @@ class Site:
     """What the connections of one server share."""
 
     app: ASGIApp
-    headers: list[tuple[bytes, bytes]] = field(default_factory=list)  # added to every reply
+    header_lines: bytes = b""  # added to every reply
     connections: set["HttpConnection"] = field(default_factory=set)
     uvicorn_state: ServerState = field(default_factory=ServerState)
     uvicorn_config: Config = field(default_factory=lambda: _uvicorn_config())
@@ -173,11 +176,13 @@ class HttpConnection(asyncio.Protocol):
         async def send_and_go_on(message: Message) -> None:
             nonlocal send
             if message["type"] == "http.response.start":
-                message = {**message, "headers": [*site.headers, *message.get("headers", ())]}
+                headers, more_lines = message.get("headers", []), site.header_lines
+                if headers[-len(SECURITY_HEADERS) :] == SECURITY_HEADERS:
+                    headers, more_lines = headers[: -len(SECURITY_HEADERS)], more_lines + _SECURITY_LINES
                 if scope["http_version"] == "1.0" and scope["method"] != "HEAD":
                     send = self._send_unchunked
-                self._transport.join_next(is_certain=message.get(BODY_FOLLOWS, False))
-                await send(message)
+                self._transport.expect_head(more_lines, message.get(BODY_FOLLOWS, False))
+                await send({**message, "headers": headers})
             else:
                 await send(message)
                 if not message.get("more_body"):

@@ -94,11 +94,11 @@ class DroppedCharges:
         return len(self._times)
 
     def add(self, row: Transaction) -> None:
-        count, total = self._before(len(self))
+        counts, sums = self._counts, self._sums
         self._times.append(row.at)
-        self._counts.append(count + 1)
-        self._sums.append(total - row.amount)
-        if len(self) > COUNTED_CHARGES:
+        counts.append(counts[-1] + 1 if counts else 1)
+        sums.append(sums[-1] - row.amount if sums else -row.amount)
+        if len(counts) > COUNTED_CHARGES:
             self.thin()
 
     def thin(self) -> None:

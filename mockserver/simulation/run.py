@@ -265,7 +265,8 @@ class Run(RunRecord):
 
     def _wait(self, duration: int, action: Callable[["Run"], None]) -> None:
         self._due, self._action = self._clock.elapsed + duration, action
-        self._arm()
+        if not self._timers_suspended:
+            self._arm()
 
     def _block(self) -> None:
         self._due = self._deadline = None

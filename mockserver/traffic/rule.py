@@ -51,6 +51,9 @@ class Rule(ABC):
 class RequestRule(Rule):
     """A rule that one request to an emulated route, or its reply, can break."""
 
+    # True spares it the requests that our own server found valid, and gave a success that is not to be checked.
+    needs_trouble: ClassVar[bool] = False
+
     @abstractmethod
     def check(self, evidence: Evidence) -> Iterable[Finding]: ...
 

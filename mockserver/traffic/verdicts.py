@@ -67,7 +67,7 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
         return Verdict(skipped_as=(INTERCEPTED, operation.label))
     evidence = Evidence(exchange, operation, dialect, trust_reply)
     findings: list[Finding] = []
-    for check in _request_checks():
+    for check in _request_checks(trust_reply and exchange.is_valid and 200 <= exchange.status < 300):
         findings += check(evidence)
     return Verdict(summary_of(evidence), tuple(findings), _counts(evidence))
 
@@ -83,8 +83,8 @@ def _as_the_mock_saw_it(exchange: Exchange, advice: str) -> Exchange:
 
 
 @cache
-def _request_checks() -> list[Callable[[Evidence], Iterable[Finding]]]:
-    return [rule.check for rule in rules_of_kind(RequestRule)]
+def _request_checks(went_well: bool) -> list[Callable[[Evidence], Iterable[Finding]]]:
+    return [rule.check for rule in rules_of_kind(RequestRule) if not (went_well and rule.needs_trouble)]
 
 
 def _counts(evidence: Evidence) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ class RequestSchema(RequestRule):
     """A parameter, body or content type breaks the contract."""
 
     name, severity = "request-schema", "error"
+    needs_trouble = True
 
     def check(self, evidence: Evidence) -> Iterator[Finding]:
         for violation in evidence.violations:
