@@ -30,7 +30,8 @@ while cursor is not None:
 """
 STREAM = """
 import codecs
-reply, seen, text = send("GET", need(ask(query=""))["_links"]["stream"] + "?from_sequence=1"), 0, ""
+links = need(ask(query=""))["_links"]
+reply, seen, text = send("GET", links["stream"] + "?from_sequence=1"), 0, ""
 decoder = codecs.getincrementaldecoder("utf-8")()
 while chunk := reply.read1():
     text += %s
@@ -40,6 +41,7 @@ for event in (json.loads(line[5:]) for line in text.splitlines() if line.startsw
         print(event["result"]["content"] if "result" in event else event.get("message"))
 """
 WELL_DECODED, NEW_EVENT = "decoder.decode(chunk)", "event.get('sequence_number', 0) > seen"
+POLLED_ANSWER = "print(call('GET', links['status'])['result']['content'])"
 NOISY = "print(time.time(), os.getpid(), os.urandom(3).hex() + 'x', file=sys.stderr)\n"
 FLAGS = "reply['metadata']['hit_credit_ceiling']"
 RUN, PAGE_2 = {"route": "run", "nth": 1}, {"route": "audit", "nth": 2, "status": 500}
@@ -73,6 +75,13 @@ CASES = {
         [{**FRAMES, "do": "split"}],
         STREAM % ("chunk.decode(errors='replace')", NEW_EVENT),
         STREAM % (WELL_DECODED, NEW_EVENT),
+    ),
+    "split event": (
+        "brittle",
+        [{**FRAMES, "do": "split"}],
+        STREAM % ("chunk.decode() if chunk.startswith(b'event') and chunk.endswith(b'\\r\\n\\r\\n') else ''", NEW_EVENT)
+        + POLLED_ANSWER,
+        STREAM % (WELL_DECODED, NEW_EVENT) + POLLED_ANSWER,
     ),
     "202": ("brittle", [{**RUN, "outcome": "slow"}], "print(ask()['content'])", ANSWER + "print(reply['content'])"),
     "null": (

@@ -69,8 +69,7 @@ class Client:
         give_up_at = time.monotonic() + self._deadline
         # The stream is for progress. However it ends, the status route has the outcome.
         with suppress(httpx.TransportError, ValueError):
-            if "stream" in links:
-                self._show_progress(links["stream"], on_progress, give_up_at)
+            self._show_progress(links["stream"], on_progress, give_up_at)
         while (status := self._call("GET", links["status"]))["status"] in ("pending", "running", "awaiting_input"):
             if status["status"] == "awaiting_input" or time.monotonic() > give_up_at:
                 raise GaveUp(f"Gave up on the run: {status['message']}")

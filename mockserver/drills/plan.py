@@ -57,7 +57,9 @@ def for_good(step: Step, places: list[Place]) -> Step | None:
     """The step with its fault made lasting, if the client came back to the route: otherwise it would be the same."""
     fault = step.fault
     came_back = any(place.route == fault["route"] and place.nth > fault["nth"] for place in places)
-    if not came_back or fault["route"] == "any" or fault not in step.case.faults or step.case.has(*VARIATIONS):
+    # A client that can't read a split stream may hide that by connecting again. No other variation is retried.
+    is_varied = step.case.has(*VARIATIONS) and fault.get("do") != "split"
+    if not came_back or fault["route"] == "any" or fault not in step.case.faults or is_varied:
         return None
     lasting = {**fault, "for_good": True}
     case = step.case.with_fault(step.case.faults.index(fault), lambda _: lasting)

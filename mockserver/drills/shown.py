@@ -72,6 +72,8 @@ class Shown:
         if self._repeats_progress(trial):
             remedy = "Drop events whose sequence_number has been seen, and reconnect with from_sequence after the last."
             yield Bug(_RULE, "progress repeated", "It shows a progress message more often than it occurred.", remedy)
+        elif self._loses_split_events(trial):
+            yield Bug(_RULE, "progress missing", "It loses events that arrive in pieces.", "Join the pieces.")
 
     def _changed_entries(self, trial: Trial) -> Iterator[Bug]:
         usual = self._entries.counts
@@ -124,6 +126,12 @@ class Shown:
         return any(
             count > trial.progress[message] for (message, opening), count in lines.items() if opening != "raw event"
         )
+
+    def _loses_split_events(self, trial: Trial) -> bool:
+        """Any other fault may cost a client some progress, but this one delivers every byte."""
+        if [fault.get("do") for fault in trial.case.faults] != ["split"] or trial.progress != self._trial.progress:
+            return False
+        return any(not trial.ending.shows(message) for message in self._progress.counts)
 
     def garbling(self, trial: Trial) -> Iterator[Bug]:
         for mark in sorted({run.mark for run in trial.answers}):
