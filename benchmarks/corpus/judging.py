@@ -12,8 +12,10 @@ from benchmarks.calls import Unmeasurable
 from benchmarks.corpus.subjects import Subject
 from benchmarks.servers import MOCKSERVER, environment
 
-# The slowest correct client gives up on a stuck run within about 4 s. Importing the SDK can take as long again.
-_HANG_SECONDS, _HANG_SECONDS_WITH_SDK = "10", "30"
+# The slowest correct client gives up on a stuck run within about 4 s.
+_HANG_SECONDS = "10"
+# Importing the SDK, or starting curl and jq for each poll, takes several times that on a busy machine.
+_HEAVY_CLIENTS = {"with_sdk.py": "30", "ask.sh": "30"}
 
 
 class Outcome(Enum):
@@ -41,7 +43,7 @@ def judge(tool: str, subject: Subject, *options: str, parent: Path | None = None
     """`tool` is `drill` or `hunt`. The search ends at the first finding if the subject has a seeded bug."""
     with TemporaryDirectory(dir=parent) as folder:
         report = Path(folder, "report.json")
-        timeout = _HANG_SECONDS_WITH_SDK if subject.client == "with_sdk.py" else _HANG_SECONDS
+        timeout = _HEAVY_CLIENTS.get(subject.client, _HANG_SECONDS)
         command = [MOCKSERVER, tool, "--dialect", "both", "--timeout", timeout, *options]
         if tool == "hunt":
             command += ["--format", "json", "--timings", "--output", str(report)]
