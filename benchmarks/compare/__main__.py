@@ -26,7 +26,15 @@ _SECTIONS: dict[str, tuple[Callable[[Bench], list[Target]], Sequence[str]]] = {
     "suite": (suite.measure, ()),
     "corpus": (lambda bench: corpus.measure(bench.folder), CORPUS_TOOLS),
 }
-_QUICK = {"rounds": 2, "seconds": 1, "starts": 2, "warm_up_share": 0.5, "exchanges": 10_000, "suite_rounds": 1}
+_QUICK = {
+    "rounds": 2,
+    "seconds": 1,
+    "starts": 2,
+    "warm_up_share": 0.5,
+    "requests": 40_000,
+    "exchanges": 10_000,
+    "suite_rounds": 1,
+}
 _POSITIVE = click.IntRange(1)
 
 
@@ -44,9 +52,7 @@ def _quick_defaults(context: click.Context, option: click.Parameter, is_quick: b
 
 @click.command(context_settings={"show_default": True})
 @click.option("--only", multiple=True, type=click.Choice(list(_SECTIONS)), help="Run this section; can be repeated.")
-@click.option(
-    "--skip", multiple=True, type=click.Choice(list(_SECTIONS)), help="Leave it out; can be repeated."
-)
+@click.option("--skip", multiple=True, type=click.Choice(list(_SECTIONS)), help="Leave it out; can be repeated.")
 @click.option(
     "--quick",
     is_flag=True,
