@@ -1,5 +1,6 @@
 """A hunt on a command, from its baselines to the result that the reports show."""
 
+import gc
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -50,6 +51,7 @@ def hunt(stage: Stage, dialects: list[str], limits: Limits, on_progress: Callabl
     search = Search(stage.play, result.baselines, _judges(stage, result), limits)
     search.on_progress = on_progress
     timer = threading.Timer(min(limits.seconds, threading.TIMEOUT_MAX), search.on_time_up, (stage.interrupt,))
+    gc.freeze()  # or each full collection walks the contract and every imported module again
     timer.start()
     try:
         search.run()

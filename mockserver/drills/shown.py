@@ -62,6 +62,8 @@ class Shown:
 
     def changes(self, trial: Trial) -> Iterator[Bug]:
         """For a trial that exited 0 with its job done."""
+        if trial.ending.channels == self._trial.ending.channels:
+            return
         yield from self.lost_answers(trial)
         usual, now = (Counter(run.mark for run in each.answers) for each in (self._trial, trial))
         counts, habit = self._answers.count_in(trial, self._marks), self._answers.counts
