@@ -260,5 +260,5 @@ def test_a_recording_of_odd_replies_opens_again(real_entries, tmp_path_factory, 
         with suppress(BadEntry):
             recorder.take(exchange_of(entry))
     path = tmp_path_factory.mktemp("fuzz") / "recorded.yaml"
-    path.write_text(recorder.scenario()[0])
+    path.write_bytes(recorder.recording().content)
     assert LOADER.load(path).name == "recorded"

@@ -165,4 +165,5 @@ def test_each_runtimes_uncaught_exception_is_a_crash(output):
 def test_only_what_differs_between_baselines_is_noise():
     noise = Noise("job ab: 3 rows\nThe answer", "job cd: 3 rows\nThe answer")
     assert noise.is_same("job ef: 3 rows\nThe answer", "The answer\njob gh: 3 rows")
+    assert noise.is_same("job a123456x: 3 rows\nThe answer", "job gh: 3 rows\nThe answer")
     assert not noise.is_same("job ef: 3 rows\nThe answer", "job ef: 2 rows\nThe answer")

@@ -14,7 +14,7 @@ _NOISE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_WORDS = re.compile(r"(\w+)")
+_WORDS = re.compile(r"([\w#]+)")  # with #, as a random id is one word whether or not part of it looks like a number
 
 _Parts = tuple[str, ...]  # a line split so that its words have the odd places
 

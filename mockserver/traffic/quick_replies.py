@@ -62,7 +62,7 @@ def _as_number(text: str) -> int | str:
 
 
 def _is_valid_event(dialect: str | None, name: str, data: bytes) -> bool:
-    return name in _event_schemas(dialect) and event_validator(dialect, name).is_valid(orjson.loads(data))
+    return name in event_schemas(dialect) and event_validator(dialect, name).is_valid(orjson.loads(data))
 
 
 @cache
@@ -85,7 +85,7 @@ def _expected(dialect: str | None, operation: Operation, status: int) -> _Expect
 
 
 @cache
-def _event_schemas(dialect: str | None) -> dict[str, Any]:
+def event_schemas(dialect: str | None) -> dict[str, Any]:
     """The schema of each event's data, by the event's name."""
     return {
         name: branch["then"]["properties"]["data"]["contentSchema"]
@@ -97,7 +97,7 @@ def _event_schemas(dialect: str | None) -> dict[str, Any]:
 
 @cache
 def event_validator(dialect: str | None, name: str) -> Draft202012Validator:
-    return _validator(document(dialect), _event_schemas(dialect)[name])
+    return _validator(document(dialect), event_schemas(dialect)[name])
 
 
 def _resolved(contract: dict[str, Any], node: Any) -> Any:

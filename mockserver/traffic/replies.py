@@ -17,7 +17,7 @@ from mockserver.contract.operations import Operation
 from mockserver.text import shorten, show
 from mockserver.traffic.findings import Finding, json_pointer
 from mockserver.traffic.masking import scrub, secrets_of
-from mockserver.traffic.quick_replies import event_validator, is_free_text
+from mockserver.traffic.quick_replies import event_schemas, event_validator, is_free_text
 from mockserver.traffic.sse import is_event_stream, read_events
 
 _HEAD_CHECKS = [checks.status_code_conformance, checks.content_type_conformance, checks.response_headers_conformance]
@@ -79,7 +79,10 @@ def _finding(failure: Any, exchange: Exchange, is_stream: bool, dialect: str | N
     if in_event and not failure.instance_path:
         # Schemathesis says only that the event fits no branch of the schema, so the place is looked up here.
         event: Any = failure.instance
-        location = f"event {event['event']}"
+        name = shorten(scrub(event["event"], secrets))
+        location = f"event {name}"
+        if event["event"] not in event_schemas(dialect):
+            return Finding(rule, "The contract has no event of this name", _REMEDY, "event", "/event", name)
         try:
             payload = parse_json(event["data"].encode())
         except BadJSON:

@@ -2,10 +2,11 @@
 
 import re
 from graphlib import TopologicalSorter
+from pathlib import Path
 
-from tests.support import ROOT
+import mockserver
 
-FOLDER = ROOT / "mockserver" / "inspector"
+FOLDER = Path(mockserver.__file__).resolve().parent / "inspector"
 
 
 def test_imports_form_no_cycle_and_reach_every_file():
