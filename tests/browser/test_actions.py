@@ -38,6 +38,7 @@ def test_a_held_enter_asks_once(inspect, inspector):
         inspector.page.keyboard.down("Enter")
         expect(inspector.status).to_have_text("Completed")
         inspector.await_refreshes()
+    inspector.page.keyboard.up("Enter")  # or the next test's Enter, in the same tab, is a repeat
     assert len(api.mock.runs()) == 1
 
 

@@ -90,7 +90,6 @@ def test_the_controls_and_the_rows_agree(inspect, inspector):
         expect(inspector.field(name)).to_have_value(value)
 
     for since, shown in [("2026-01-14T09:08:07Z", "2026-01-14T09:08:07"), ("2026-01-14T09:08:07.5+02:00",) * 2]:
-        inspector.leave()
         inspector.open(api.url, "audit", sandbox=api.mock.name, since=since)
         expect(inspector.field("since")).to_have_value(shown)
         inspector.fill(user_id="user_member")
