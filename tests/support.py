@@ -135,6 +135,11 @@ class Api:
         return [finding.rule for finding in self.mock.findings()]
 
 
+def code_blocks(page, language):
+    """The fenced blocks of one language on a page of the docs."""
+    return re.findall(rf"^ *```{language}\n(.*?)^ *```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
 def environment(**extra):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("MOCKSERVER", "ROBOSYS"))}
     return {**inherited, **extra}

@@ -19,7 +19,7 @@ from mockserver.faults.fault import OUTCOME_TITLES, Fault, Group
 from mockserver.faults.kinds import KINDS
 from mockserver.scenario.loader import Loader
 from mockserver.traffic.formats import describe
-from tests.support import LEDGER, ROOT, environment
+from tests.support import LEDGER, ROOT, code_blocks, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -28,9 +28,7 @@ def blocks(language):
     return [
         pytest.param(code, id=f"{page.stem}-{index}")
         for page in PAGES
-        for index, code in enumerate(
-            re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
-        )
+        for index, code in enumerate(code_blocks(page, language))
     ]
 
 
@@ -80,7 +78,7 @@ def test_the_readmes_report_is_the_real_one(api):
 
 
 def first_block(page, language):
-    return re.search(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)[1]
+    return code_blocks(page, language)[0]
 
 
 def test_the_first_check_of_a_client_fails_as_shown(tmp_path, need_program):

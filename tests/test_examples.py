@@ -1,18 +1,17 @@
 """The clients under examples/ do what the docs say of them."""
 
 import json
-import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 from mockserver.scenario.loader import Loader
-from tests.support import ROOT, cli, environment
+from tests.support import ROOT, cli, code_blocks, environment
 
 
-def story_in(page, number=0):
+def story_in(page):
     """The lines of a bug as a page of the docs quotes it, less the command that replays it."""
-    quoted = re.findall(r"^```text\n(Bug .*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)[number]
+    quoted = next(block for block in code_blocks(page, "text") if block.startswith("Bug "))
     return " ".join(quoted.partition("  replay")[0].split())
 
 
@@ -38,7 +37,7 @@ def test_the_python_example_passes_the_whole_drill(tmp_path):
 
 
 def test_the_saved_bug_of_the_sdk_replays_as_the_docs_tell_it(tmp_path):
-    saved = re.search(r"^```yaml\n(.*?)^```", (ROOT / "docs/hunt.md").read_text(), re.DOTALL | re.MULTILINE)[1]
+    saved = code_blocks("docs/hunt.md", "yaml")[0]
     (tmp_path / "saved.yaml").write_text(saved)
     client = [sys.executable, ROOT / "examples/tutorial/with_sdk.py"]
     done = cli("hunt", "--replay", tmp_path / "saved.yaml", "--timeout", 20, "--", *client)
