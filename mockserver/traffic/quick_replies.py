@@ -39,7 +39,7 @@ def is_plainly_valid(evidence: Evidence) -> bool:
     media_type = (exchange.reply_header(b"content-type") or "").partition(";")[0]
     if media_type not in expected.bodies:
         return False
-    if evidence.reply_body is None or is_free_text(evidence.dialect, evidence.operation, exchange):
+    if evidence.reply_body is None or media_type in expected.free_text:
         return True
     try:
         if media_type == _EVENTS:
