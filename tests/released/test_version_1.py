@@ -36,19 +36,23 @@ def test_a_stored_har_gives_the_same_report():
     assert (done.returncode, cut_to(stored, report)) == (1, stored)
 
 
-def test_names_arguments_flags_and_routes_stay():
+def check_interface(stored):
     now = interface()
-    assert all(hasattr(mockserver, name) for name in INTERFACE["exports"])
-    assert set(INTERFACE["exports"]) <= set(now["exports"])
-    assert set(INTERFACE["properties"]) <= set(now["properties"])
-    for name, fields in INTERFACE["fields"].items():
+    assert all(hasattr(mockserver, name) for name in stored["exports"])
+    assert set(stored["exports"]) <= set(now["exports"])
+    assert set(stored["properties"]) <= set(now["properties"])
+    for name, fields in stored["fields"].items():
         assert set(fields) <= set(now["fields"][name])
-    for name, parameters in INTERFACE["methods"].items():
+    for name, parameters in stored["methods"].items():
         assert [each for each in now["methods"][name] if each in parameters] == parameters, name
         added = [each for each in now["methods"][name] if each not in parameters]
         assert all(kind == "KEYWORD_ONLY" and default is not None for _, kind, default in added), name
     for part in ("flags", "routes"):
-        assert cut_to(INTERFACE[part], now[part]) == INTERFACE[part]
+        assert cut_to(stored[part], now[part]) == stored[part]
+
+
+def test_names_arguments_flags_and_routes_stay():
+    check_interface(INTERFACE)
 
 
 def test_the_control_routes_stay(api):
