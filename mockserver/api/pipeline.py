@@ -5,24 +5,22 @@ sandboxes/gateway.py picks the sandbox before this, and puts the exchange in the
 
 from functools import partial
 
+from mockserver.api.admission import admit
 from mockserver.api.context import RequestContext
 from mockserver.api.cors import cors_headers
-from mockserver.api.errors import Invalid, no_route, refusal_reply
+from mockserver.api.errors import no_route, refusal_reply
 from mockserver.api.fault_choice import pick_fault
 from mockserver.api.frames import acts_on_frames
 from mockserver.api.injected import injected_refusal
 from mockserver.api.route import Route, routes
 from mockserver.api.service import Service
 from mockserver.api.writer import SECURITY_HEADERS, ResponseWriter
-from mockserver.contract.operations import Operation
-from mockserver.contract.reply import Reply, raw_headers
-from mockserver.contract.validation import validate_request
+from mockserver.contract.reply import Reply
 from mockserver.faults.fault import Group
 from mockserver.faults.kind import ReplyKind
 from mockserver.faults.kinds import KINDS
 from mockserver.faults.labels import DELAY, applied_fault, label_of
 from mockserver.scenario.model import Stub
-from mockserver.simulation.rate_limits import Bucket
 from mockserver.simulation.refusal import Refusal
 
 
@@ -85,37 +83,7 @@ async def _carry_out(request: RequestContext, route: Route | None, stub: Stub | 
         if stub:
             return request.service.stubs.next_reply(stub, request.writer)
         assert route is not None and operation is not None
-        _admit(request, route, operation)
+        admit(request, route, operation)
         return await route.handler(request)
     except Refusal as refusal:
         return refusal_reply(refusal, request.exchange, request.id)
-
-
-def _admit(request: RequestContext, route: Route, operation: Operation) -> None:
-    """Run the checks in the service's order: broken JSON, auth, the rate limit, the schema, then the caller's role."""
-    exchange, scenario = request.exchange, request.simulation.scenario
-    content_type, lenient = exchange.headers.get("content-type"), request.service.lenient
-    checked = validate_request(operation, request.path, exchange.query, content_type, exchange.body, lenient=lenient)
-    exchange.is_valid = not checked.violations
-    violations = [] if exchange.is_valid else checked.refusals
-    if violations and violations[-1].type == "json_invalid":
-        raise Invalid(violations[-1:], scenario.dialect)
-    route.auth.identify(request)
-    if scenario.rate_limits and route.bucket:
-        _count_against(route.bucket, request)
-    if violations:
-        raise (route.on_invalid and route.on_invalid(request, violations)) or Invalid(violations, scenario.dialect)
-    request.query, request.body = checked.query, checked.body
-    route.auth.authorize(request)
-
-
-def _count_against(bucket: Bucket, request: RequestContext) -> None:
-    credential, user, graph = (
-        request.exchange.credential,
-        getattr(request, "user", None),
-        getattr(request, "graph", None),
-    )
-    by_key = credential is not None and credential.is_key
-    caller = hash(credential.value.partition("~")[0]) if credential and by_key else user and user.id
-    limit = bucket.limit(graph and graph.spec, by_key)
-    request.writer.headers += raw_headers(request.service.limiter.admit(limit, caller))
