@@ -1,35 +1,17 @@
 <?xml version='1.0' encoding='us-ascii'?>
-<testsuites tests="3" failures="3">
-  <testsuite name="drill" tests="3" failures="3" errors="0">
+<testsuites tests="3" failures="2" skipped="1">
+  <testsuite name="drill" tests="3" failures="2" skipped="1" errors="0">
     <testcase name="run-fails" classname="mockserver.drill">
-      <failure message="crash: It crashes at careless.py:7: KeyError: 'ROBOSYSTEMS_GRAPH_ID'. Handle this failure. To give up, say why and exit with an error.">crash: It crashes at careless.py:7: KeyError: 'ROBOSYSTEMS_GRAPH_ID'. Handle this failure. To give up, say why and exit with an error.
-No request to the emulated API was examined. Check the client's base URL.</failure>
-      <system-out>Traceback (most recent call last):
-  File "careless.py", line 7, in &lt;module&gt;
-    url = f"{os.environ['ROBOSYSTEMS_API_URL']}/v1/graphs/{os.environ['ROBOSYSTEMS_GRAPH_ID']}/operator?mode=sync"
-                                                           ~~~~~~~~~~^^^^^^^^^^^^^^^^^^^^^^^^
-  File "&lt;frozen os&gt;", line 679, in __getitem__
-KeyError: 'ROBOSYSTEMS_GRAPH_ID'</system-out>
+      <failure message="false-success: It exits 0, though the run failed. Look at the run's status, and in a sync 200 at error_details. Exit with another code than 0, or name the words with which it gives up in --gave-up.">false-success: It exits 0, though the run failed. Look at the run's status, and in a sync 200 at error_details. Exit with another code than 0, or name the words with which it gives up in --gave-up.</failure>
+      <system-out>The graph is unavailable</system-out>
     </testcase>
     <testcase name="stream-drop" classname="mockserver.drill">
-      <failure message="crash: It crashes at careless.py:7: KeyError: 'ROBOSYSTEMS_GRAPH_ID'. Handle this failure. To give up, say why and exit with an error.">crash: It crashes at careless.py:7: KeyError: 'ROBOSYSTEMS_GRAPH_ID'. Handle this failure. To give up, say why and exit with an error.
-No request to the emulated API was examined. Check the client's base URL.</failure>
-      <system-out>Traceback (most recent call last):
-  File "careless.py", line 7, in &lt;module&gt;
-    url = f"{os.environ['ROBOSYSTEMS_API_URL']}/v1/graphs/{os.environ['ROBOSYSTEMS_GRAPH_ID']}/operator?mode=sync"
-                                                           ~~~~~~~~~~^^^^^^^^^^^^^^^^^^^^^^^^
-  File "&lt;frozen os&gt;", line 679, in __getitem__
-KeyError: 'ROBOSYSTEMS_GRAPH_ID'</system-out>
+      <skipped message="Not exercised: the command never met this failure." />
+      <system-out>Refbdhb caf&#233;: The demo company held $1,260,000 in cash at the end of December. It used $90,000 a month on average over the last quarter, which leaves 14 months of runway.</system-out>
     </testcase>
     <testcase name="credit-ceiling" classname="mockserver.drill">
-      <failure message="crash: It crashes at careless.py:7: KeyError: 'ROBOSYSTEMS_GRAPH_ID'. Handle this failure. To give up, say why and exit with an error.">crash: It crashes at careless.py:7: KeyError: 'ROBOSYSTEMS_GRAPH_ID'. Handle this failure. To give up, say why and exit with an error.
-No request to the emulated API was examined. Check the client's base URL.</failure>
-      <system-out>Traceback (most recent call last):
-  File "careless.py", line 7, in &lt;module&gt;
-    url = f"{os.environ['ROBOSYSTEMS_API_URL']}/v1/graphs/{os.environ['ROBOSYSTEMS_GRAPH_ID']}/operator?mode=sync"
-                                                           ~~~~~~~~~~^^^^^^^^^^^^^^^^^^^^^^^^
-  File "&lt;frozen os&gt;", line 679, in __getitem__
-KeyError: 'ROBOSYSTEMS_GRAPH_ID'</system-out>
+      <failure message="partial-as-whole: It shows the partial answer exactly as it shows a whole one. Read metadata.hit_credit_ceiling, and say that the answer is partial. The real service never sets is_partial.">partial-as-whole: It shows the partial answer exactly as it shows a whole one. Read metadata.hit_credit_ceiling, and say that the answer is partial. The real service never sets is_partial.</failure>
+      <system-out>Refbdhb caf&#233;: Revenue rose in the quarters that I read, but I was stopped before I could compare them all.</system-out>
     </testcase>
   </testsuite>
 </testsuites>
