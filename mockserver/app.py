@@ -1,7 +1,6 @@
 """The whole mock as a Starlette app: the control API and inspector under /_mock, and the emulated API elsewhere."""
 
 import os
-from collections.abc import Awaitable
 from functools import cache
 from pathlib import Path
 
@@ -56,19 +55,8 @@ def build_app(sandboxes: Sandboxes, guard: Guard, observer: Observer | None = No
     async def control(scope: Scope, receive: Receive, send: Send) -> None:
         await control_api()(scope, receive, send)
 
-    def past_the_router(app: ASGIApp) -> ASGIApp:
-        """Spares a request that no route can match the search for one, which is a twentieth of its cost."""
-
-        def choose(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-            is_emulated = scope["type"] == "http" and "/_mock" not in scope["path"] and len(listed) == 1
-            return gateway(scope, receive, send) if is_emulated else app(scope, receive, send)
-
-        return choose
-
     app = Starlette(routes=[Mount("/_mock", control)])
-    listed = app.routes  # a user may add to them
-    app.add_middleware(past_the_router)
     # The contract routes the emulated API, with the service's own 404 and 405.
-    app.router.default = gateway = Gateway(sandboxes, observer)
+    app.router.default = Gateway(sandboxes, observer)
     app.state.mock = SandboxHandle(commands)
     return app

@@ -1,11 +1,12 @@
 """HTTP as other stacks speak it, in any packets, against an app that echoes what reaches it."""
 
+import http.client
 import json
 import re
 import socket
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import pairwise
 
 import pytest
@@ -16,7 +17,7 @@ from mockserver import limits
 from mockserver.server.framing import RequestSplitter
 from mockserver.server.listener import Listener
 from mockserver.server.sockets import listen
-from tests.support import RUN, raw_connection, read_to_end
+from tests.support import AUDIT, RUN, raw_connection, read_to_end
 
 H2C_OFFER = b"Connection: Upgrade, HTTP2-Settings\r\nHTTP2-Settings: AAEAAEAA\r\nUpgrade: h2c\r\n"
 LAST = b"GET /last HTTP/1.1\r\nConnection: close\r\n\r\n"
@@ -144,6 +145,16 @@ def test_a_body_arrives_and_the_connection_goes_on(url, name):
 def test_what_is_no_request_is_refused_and_nothing_is_logged(url, sent, status):
     half = min(len(sent) // 2, sent.index(b"\r\n\r\n") if status == 400 else len(sent))
     assert statuses(send_in_packets(url, sent[:half], sent[half:])) == [status]
+
+
+@pytest.mark.parametrize("path", ["/v1/status", AUDIT, "/nowhere", "/openapi.json", "/_mock/health", "/_mock/"])
+def test_head_is_answered_and_the_connection_goes_on(api, path):
+    with closing(http.client.HTTPConnection(api.url.removeprefix("http://"), timeout=20)) as connection:
+        connection.request("HEAD", path, headers=api.mock.headers)
+        reply = connection.getresponse()
+        assert (reply.read(), reply.will_close, "date" in reply.headers) == (b"", False, True)
+        connection.request("GET", "/v1/status", headers=api.mock.headers)
+        assert json.load(connection.getresponse())["status"] == "healthy"
 
 
 def test_a_refusal_waits_for_the_replies_before_it(url):

@@ -7,8 +7,6 @@ from starlette.types import Message, Receive, Scope, Send
 
 from mockserver.api.concurrency import call_on
 
-# A key of `http.response.start`, by which our own server knows that it can send the head together with the body.
-BODY_FOLLOWS = "mockserver.body_follows"
 # The ASGI extension by which our own server lets the app cut a connection: {"cut": a function}.
 CUT_EXTENSION = "mockserver.cut"
 

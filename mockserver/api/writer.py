@@ -1,7 +1,7 @@
 """Sends a reply with the headers that the service puts on all of them, and notes it in the exchange."""
 
 from mockserver import real_time
-from mockserver.api.connection import BODY_FOLLOWS, Connection
+from mockserver.api.connection import Connection
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.reply import RawHeaders, Reply, raw_headers
 
@@ -41,9 +41,7 @@ class ResponseWriter:
         if not reply.is_bare:
             headers += self.headers
         self.exchange.status, self.exchange.reply_headers = reply.status, headers
-        await self.connection.send(
-            {"type": "http.response.start", "status": reply.status, "headers": headers, BODY_FOLLOWS: not reply.stream}
-        )
+        await self.connection.send({"type": "http.response.start", "status": reply.status, "headers": headers})
         if reply.stream:
             await reply.stream()
         else:

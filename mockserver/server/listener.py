@@ -111,7 +111,7 @@ class Listener:
 
     def _every_second(self) -> None:
         if self._adds_date:
-            self.site.header_lines = f"date: {formatdate(real_time.now(), usegmt=True)}\r\n".encode()
+            self.site.headers = [(b"date", formatdate(real_time.now(), usegmt=True).encode())]
         for connection in list(self.site.connections):
             connection.check_time()
 

@@ -1,7 +1,8 @@
 """One client's connection: uvicorn's HTTP protocol, wrapped in the limits on what a client can tie up.
 
 Uvicorn is used only as an asyncio.Protocol on one side and through ASGI on the other. It is given one request at a
-time, because it tells only the last of several pipelined requests that their client has left.
+time, because it tells only the last of several pipelined requests that their client has left. It has no public way to
+serve a connection that somebody else has accepted, so pyproject.toml bounds its version.
 """
 
 import asyncio
@@ -17,16 +18,13 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
 from mockserver import limits
-from mockserver.api.connection import BODY_FOLLOWS, CUT_EXTENSION
-from mockserver.api.writer import SECURITY_HEADERS
+from mockserver.api.connection import CUT_EXTENSION
+from mockserver.contract.reply import RawHeaders
 from mockserver.server.framing import BadRequest, RequestSplitter
-from mockserver.server.transport import JoiningTransport
 
 _STATE_KEY = "mockserver.connection"
 _READ_AHEAD_BYTES = 64 * 1024
 _LINGER_SECONDS = 1
-# Most replies end with these. Uvicorn would check each of them every time, which is a twentieth of a request's cost.
-_SECURITY_LINES = b"".join(b"%b: %b\r\n" % header for header in SECURITY_HEADERS)
 
 
 @dataclass
@@ -34,7 +32,7 @@ class Site:
     """What the connections of one server share."""
 
     app: ASGIApp
-    header_lines: bytes = b""  # added to every reply
+    headers: RawHeaders = field(default_factory=list)  # added to every reply
     connections: set["HttpConnection"] = field(default_factory=set)
     uvicorn_state: ServerState = field(default_factory=ServerState)
     uvicorn_config: Config = field(default_factory=lambda: _uvicorn_config())
@@ -86,9 +84,9 @@ class HttpConnection(asyncio.Protocol):
         self._seconds_unread = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = JoiningTransport(cast(asyncio.Transport, transport))
+        self._transport = cast(asyncio.Transport, transport)
         self._site.connections.add(self)
-        self._uvicorn.connection_made(cast(asyncio.Transport, self._transport))
+        self._uvicorn.connection_made(transport)
         if len(self._site.connections) > limits.CONNECTIONS:
             self._refusal = BadRequest(503, f"{limits.CONNECTIONS:,} connections are open. Close some.")
             self._refuse(self._refusal)
@@ -176,13 +174,9 @@ class HttpConnection(asyncio.Protocol):
         async def send_and_go_on(message: Message) -> None:
             nonlocal send
             if message["type"] == "http.response.start":
-                headers, more_lines = message.get("headers", []), site.header_lines
-                if headers[-len(SECURITY_HEADERS) :] == SECURITY_HEADERS:
-                    headers, more_lines = headers[: -len(SECURITY_HEADERS)], more_lines + _SECURITY_LINES
                 if scope["http_version"] == "1.0" and scope["method"] != "HEAD":
                     send = self._send_unchunked
-                self._transport.expect_head(more_lines, message.get(BODY_FOLLOWS, False))
-                await send({**message, "headers": headers})
+                await send({**message, "headers": [*message.get("headers", ()), *site.headers]})
             else:
                 await send(message)
                 if not message.get("more_body"):

@@ -18,8 +18,6 @@ from mockserver.traffic.verdicts import Verdict, judge
 
 # Rough bytes held by an exchange beside its bodies, and by each request header beside its text.
 _EXCHANGE_BYTES, _HEADER_BYTES = 1600, 150
-# Small exchanges that are dropped are checked several at a time, which suits the processor's caches.
-_BATCH, _SMALL_BYTES = 64, 8192
 
 
 class Entry:
@@ -45,7 +43,6 @@ class Journal:
         # Names the scripted runs, stubs and faults of the sandbox that no request has met.
         self.find_unused: Callable[[], list[str]] = list
         self._trusts_replies = trusts_replies
-        self._unchecked: list[Entry] = []  # dropped, and not yet in the report of those
         self._dropped_report: ReportBuilder | None = None
         self._lock = threading.Lock()
 
@@ -76,29 +73,21 @@ class Journal:
                 entry.estimated_bytes = estimated_bytes
                 self.estimated_bytes += estimated_bytes
             while len(self.entries) > limits.JOURNAL_ENTRIES:
-                oldest = self._pop_oldest()
-                if len(self._unchecked) >= _BATCH or oldest.estimated_bytes > _SMALL_BYTES or oldest.exchange.is_open:
-                    self._check_dropped()
+                self._drop_oldest()
 
     def drop_oldest(self) -> None:
         with self._lock:
-            self._pop_oldest()
-            self._check_dropped()
+            self._drop_oldest()
 
-    def _pop_oldest(self) -> Entry:
+    def _drop_oldest(self) -> None:
         entry = self.entries.popleft()
         self.dropped += 1
         self.estimated_bytes -= entry.estimated_bytes
-        self._unchecked.append(entry)
-        return entry
-
-    def _check_dropped(self) -> None:
-        entries, self._unchecked, is_trusted = self._unchecked, [], self._trusts_replies
-        for verdict in [each.verdict or judge(each.exchange, each.dialect, trust_reply=is_trusted) for each in entries]:
-            if verdict.summary and verdict.summary.is_open:
-                verdict = replace(verdict, summary=verdict.summary.as_if_it_ended_well())
-            self._dropped_report = self._dropped_report or ReportBuilder()
-            self._dropped_report.take(verdict)
+        verdict = entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
+        if verdict.summary and verdict.summary.is_open:
+            verdict = replace(verdict, summary=verdict.summary.as_if_it_ended_well())
+        self._dropped_report = self._dropped_report or ReportBuilder()
+        self._dropped_report.take(verdict)
 
     def seal(self) -> None:
         """Call when the sandbox is gone, so that the journal doesn't keep it in memory."""
@@ -107,7 +96,6 @@ class Journal:
     def snapshot(self) -> "Snapshot":
         unused = self.find_unused()
         with self._lock:
-            self._check_dropped()
             builder = self._dropped_report and self._dropped_report.copy()
             entries = [_frozen(entry) if entry.exchange.is_open else entry for entry in self.entries]
             return Snapshot(entries, self.dropped, unused, builder, self._lock)

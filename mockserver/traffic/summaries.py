@@ -44,7 +44,6 @@ _NAMED_READ = re.compile(
     r"(get|list|read|search|describe|preview)-.+|recall|disclosures|information-block|build-fact-grid"
     r"|live-financial-statement|financial-statement-analysis"
 )
-_NEXT_CURSOR = re.compile(rb'"next_cursor":(?:null|"([^"\\]*)")\}')
 
 
 class RequestSummary(Struct):
@@ -178,7 +177,7 @@ def summary_of(evidence: Evidence) -> RequestSummary:
         _read_start_of_run(evidence, summary)
     elif "cursor" in operation.query_parameters:
         summary.cursor = exchange.query.get("cursor")
-        summary.next_cursor = _next_cursor(evidence) if summary.is_success else None
+        summary.next_cursor = _text(evidence.reply_fields.get("next_cursor")) if summary.is_success else None
         if operation.id == RUN_RECORDS and isinstance(runs := evidence.reply_fields.get("runs"), list):
             summary.finished_runs = tuple(_text(run.get("operation_id")) or "" for run in runs if isinstance(run, dict))
     elif is_named_write(operation):
@@ -219,7 +218,7 @@ def _is_unreadable(evidence: Evidence) -> bool:
         kind = KINDS.get(exchange.fault.label) if exchange.fault else None
         is_cut = isinstance(kind, EndingKind) or (isinstance(kind, FrameKind) and kind.loses_frames)
         return is_cut or any(event.name == "error" for event in evidence.events[-1:])
-    if evidence.reply_body is None or exchange.status == 204 or exchange.is_open or _is_whole(evidence):
+    if evidence.reply_body is None or exchange.status == 204 or exchange.is_open:
         return False
     # A query's rows may come as lines or as events.
     return not (
@@ -227,24 +226,11 @@ def _is_unreadable(evidence: Evidence) -> bool:
     )
 
 
-def _is_whole(evidence: Evidence) -> bool:
-    """Whether the reply is as our own server writes it, so that a search can stand in for parsing it."""
-    return evidence.trusts_reply and evidence.exchange.fault is None
-
-
-def _next_cursor(evidence: Evidence) -> str | None:
-    body = evidence.reply_body or b""
-    if _is_whole(evidence) and (last_field := _NEXT_CURSOR.fullmatch(body, max(body.rfind(b'"next_cursor"'), 0))):
-        return last_field[1].decode() if last_field[1] else None
-    return _text(evidence.reply_fields.get("next_cursor"))
-
-
 def _read_start_of_run(evidence: Evidence, summary: RequestSummary) -> None:
     exchange = evidence.exchange
     if not summary.is_success or evidence.reply_body is None:
         return
-    is_plain = _is_whole(evidence) and exchange.run_id and b'"error_details":{' not in evidence.reply_body
-    reply = {"operation_id": exchange.run_id} if is_plain else evidence.reply_fields
+    reply = evidence.reply_fields
     summary.run_id, error = _text(reply.get("operation_id")), reply.get("error_details")
     if exchange.status == 202:
         summary.run_state = "pending"
