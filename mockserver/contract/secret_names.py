@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from hashlib import blake2b
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET = re.compile(
@@ -27,3 +28,9 @@ def is_secret_name(name: str) -> bool:
 def _is_secret(name: str) -> bool:
     words = " ".join(_WORD.findall(name)).lower()
     return _SECRET.search(words) is not None and _HARMLESS.search(words) is None
+
+
+def stand_in_for(credential: str) -> str:
+    """What a recording lists in place of a key or token. It is a digest, by which a replay knows the credential."""
+    digest = blake2b(credential.encode(errors="replace"), digest_size=8, person=b"mockserver").hexdigest()
+    return f"{'rfs_' if credential.startswith('rfs') else ''}recorded_{digest}"
