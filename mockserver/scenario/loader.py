@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import orjson
@@ -30,6 +30,7 @@ class ScenarioText(Struct, frozen=True):
 
     name: str
     content: bytes
+    used: tuple["ScenarioText", ...] = ()  # uploaded with it. A `use` finds one by its file name, in any folder
 
 
 ScenarioSpec = str | os.PathLike[str] | Mapping[str, Any] | ScenarioText
@@ -65,21 +66,26 @@ class Loader:
         """Load a scenario, on top of `base` if given. Without `reads_paths`, `spec` can name no file."""
         # A large inline scenario is checked before the lock is taken, so that it holds up no other.
         inline = _checked(inline_source("scenario", spec)) if isinstance(spec, Mapping) else None
+        uploads: dict[str, Source] = {}
         if isinstance(spec, ScenarioText):
             inline = _checked(_parsed(Source(spec.name), spec.content))
+            uploads = {each.name: _checked(_parsed(Source(each.name), each.content)) for each in spec.used}
+            base = None if uploads else base  # it brings its own world
         with self._lock:
             name, top = (_inline_name(spec), inline) if inline else self._named_or_file(spec, reads_paths)
-            stack = self._stack(top, base, reads_paths)
+            stack = self._stack(top, base, reads_paths, uploads)
         check_total_size(top, stack)
         known = {layer.source: layer for layer in base.layers} if base else {}
         return Loaded(name, tuple(known.get(source) or self._layer(source) for source in stack))
 
-    def _stack(self, top: Source, base: Loaded | None, reads_paths: bool) -> list[Source]:
+    def _stack(
+        self, top: Source, base: Loaded | None, reads_paths: bool, uploads: Mapping[str, Source]
+    ) -> list[Source]:
         """`top` and all that it builds on, bottom first."""
         below = [layer.source for layer in base.layers] if base and _uses(top) != [] else []
         own: list[Source] = []
         # A scenario that doesn't say what it uses is content with the base.
-        self._follow([top], own, reads_paths, default=[] if below else ["demo"])
+        self._follow([top], own, reads_paths, uploads, default=[] if below else ["demo"])
         own = [source for source in own if source.path is None or source.path not in {each.path for each in below}]
         fixtures = [source for source in own if source.path in built_in_fixtures().values()]
         stack = [*fixtures, *below, *(source for source in own if source not in fixtures)]
@@ -133,14 +139,22 @@ class Loader:
             return path.stem, self._read(path)
         raise self._no_such_name(str(spec))
 
-    def _follow(self, chain: list[Source], found: list[Source], reads_paths: bool, default: list[str]) -> None:
+    def _follow(
+        self,
+        chain: list[Source],
+        found: list[Source],
+        reads_paths: bool,
+        uploads: Mapping[str, Source],
+        default: list[str],
+    ) -> None:
         source = chain[-1]
         uses = _uses(source)
         for index, name in enumerate(default if uses is None else uses):
             if not isinstance(name, str):
                 continue
             try:
-                used = self._read(_used_path(source, name, reads_paths))
+                upload = uploads.get(PureWindowsPath(name).name) if source.path is None else None
+                used = upload or self._read(_used_path(source, name, reads_paths))
                 _check_chain(chain, used)
             except _BadUse as error:
                 source.report(("use", index), *error.args)
@@ -149,7 +163,7 @@ class Loader:
                 source.problems += error.problems
             else:
                 if used not in found:
-                    self._follow([*chain, used], found, reads_paths, default)
+                    self._follow([*chain, used], found, reads_paths, uploads, default)
         found.append(source)
 
     def _read(self, path: Path) -> Source:
