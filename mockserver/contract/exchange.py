@@ -34,7 +34,7 @@ class Exchange:
         *("body", "chunks", "ended", "fault", "headers", "is_open", "is_stub", "method", "miss", "note", "number"),
         *("operation", "origin", "path", "path_parameters", "query", "reply_headers", "rule", "run_id", "sandbox"),
         *("started", "status", "target", "credential", "is_valid", "root_path", "unknown_sandbox", "fault_lasts"),
-        *("closed", "run_wrote", "session_user"),
+        *("closed", "run_wrote", "session_user", "scheme"),
     )
 
     def __init__(self, method: str, target: str, headers: dict[str, str], started: float, origin: str = "") -> None:
@@ -42,6 +42,7 @@ class Exchange:
         self.target = target  # path and query, still encoded
         self.headers = headers  # by lower-case name
         self.origin = origin
+        self.scheme = "http"  # of a request that was served, which has no `origin`
         self.root_path = ""  # where the app is mounted; `target` starts after it
         self.path, self.query, methods, self.path_parameters = _parse_target(target)
         self.operation = methods.get(method)
@@ -80,6 +81,7 @@ class Exchange:
             headers.setdefault(name.decode("latin-1"), value.decode("latin-1"))
         exchange = cls(scope["method"], target.decode("latin-1"), headers, started)
         exchange.is_open, exchange.root_path = True, root_path and quote(root_path)
+        exchange.scheme = scope.get("scheme", "http")
         return exchange
 
     @property

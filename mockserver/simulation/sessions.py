@@ -3,6 +3,7 @@
 from collections import OrderedDict
 
 from mockserver.contract.moments import SECOND
+from mockserver.contract.secret_names import stand_in_for
 from mockserver.scenario.model import Scenario, User
 from mockserver.simulation.clock import Clock
 from mockserver.simulation.ids import noise, uuid4
@@ -29,7 +30,9 @@ class Sessions:
 
     def user_of_key(self, key: str) -> User | None:
         scenario = self.scenario
-        return None if self.is_revoked(key) else scenario.api_keys.get(key, scenario.fallback_user)
+        if self.is_revoked(key):
+            return None
+        return scenario.api_keys.get(key) or scenario.api_keys.get(stand_in_for(key), scenario.fallback_user)
 
     def user_of_token(self, token: str) -> User | None:
         claims = read_token(token)
@@ -42,7 +45,7 @@ class Sessions:
         return self._owner(token, read_token(token))
 
     def is_revoked(self, secret: str) -> bool:
-        if secret in self.scenario.revoked:
+        if secret in self.scenario.revoked or stand_in_for(secret) in self.scenario.revoked:
             return True
         secret = _listed_form(secret)
         if not secret or secret in self.scenario.revoked:
@@ -98,8 +101,8 @@ class Sessions:
 
     def _owner(self, token: str, claims: Claims | None) -> User | None:
         scenario = self.scenario
-        if token in scenario.tokens:
-            return scenario.tokens[token]
+        if user := scenario.tokens.get(token) or scenario.tokens.get(stand_in_for(token)):
+            return user
         if claims is not None and not claims.is_genuine:
             return None
         if claims is not None and claims.stands_for is None:
