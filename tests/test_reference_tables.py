@@ -6,8 +6,8 @@ import pytest
 
 from mockserver import MockServer
 from mockserver.contract.operations import operations
+from mockserver.control.document import control_operations
 from mockserver.control.handle import SandboxHandle
-from mockserver.control.routes import ROUTES
 from mockserver.scenario.schema import scenario_schema
 from mockserver.simulation.audit_entries import FIELDS
 from tests.support import ROOT
@@ -30,7 +30,7 @@ def test_the_emulated_routes():
 
 def test_the_control_routes_and_their_methods():
     rows = re.findall(r"^\| `([A-Z]+ \S+)` \|", page("sandboxes"), re.MULTILINE)
-    served = {f"{method} {path}" for path, methods in ROUTES.items() for method in methods}
+    served = {f"{each.method} {each.path}" for each in control_operations()}
     assert {row.replace("...", "/sandboxes/{name}") for row in rows} == {"GET /", *served}
     methods = [name for name in vars(SandboxHandle) if not name.startswith("_")]
     assert [name for name in methods if not re.search(rf"[`.]{name}[`(]", page("sandboxes"))] == []

@@ -34,7 +34,8 @@ class ResponseWriter:
         headers: RawHeaders = []
         if reply.status not in (204, 304):
             headers = [] if reply.stream else [(b"content-length", b"%d" % len(reply.body))]
-            headers.append((b"content-type", reply.content_type))
+            if reply.content_type:
+                headers.append((b"content-type", reply.content_type))
         if own:
             named = {name for name, _ in own}
             headers = [header for header in headers if header[0] not in named] + own

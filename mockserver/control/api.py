@@ -1,10 +1,12 @@
-"""The ASGI app under /_mock: the guard, the inspector's files, and the routes of routes.py as JSON."""
+"""The ASGI app under /_mock: the guard, the inspector's files, and the JSON routes."""
 
 import asyncio
+import inspect
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from starlette.applications import Starlette
@@ -16,14 +18,15 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
-from mockserver import real_time
 from mockserver.api.body import BodyReader
 from mockserver.api.connection import Connection
 from mockserver.contract.reply import header_value
-from mockserver.control.commands import Commands, too_few_requests
+from mockserver.control.commands import Commands
+from mockserver.control.document import control_operations
 from mockserver.control.guard import Guard
 from mockserver.control.inspector.routes import INSPECTOR_ROUTES
-from mockserver.control.routes import ROUTES, Call, Handler, list_requests
+from mockserver.control.parameters import read_query
+from mockserver.control.routes import Call, Handler, handlers
 from mockserver.sandboxes.errors import ControlError
 from mockserver.sandboxes.registry import bad_name
 from mockserver.scenario.problems import ScenarioError
@@ -31,7 +34,6 @@ from mockserver.simulation.refusal import Refusal
 from mockserver.text import shorten
 
 _INSPECTOR = Path(__file__).parent.with_name("inspector")
-_WAIT_SECONDS = 10
 _CONNECTION = "mockserver.connection"
 # Python takes these from the Windows registry, where programs leave wrong ones, and a browser then refuses the file.
 _MEDIA_TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml"}
@@ -43,17 +45,32 @@ _HEADERS = {
 }
 
 
+class _Target(NamedTuple):
+    handler: Handler
+    parameters: dict[str, Any] | None  # None: the document doesn't describe the route
+
+
+def _targets() -> dict[str, dict[str, _Target]]:
+    """By path and method."""
+    targets: dict[str, dict[str, _Target]] = defaultdict(dict)
+    declared = handlers()
+    for operation in control_operations():
+        targets[operation.path][operation.method] = _Target(declared[operation.id], operation.parameters)
+    for path, methods in INSPECTOR_ROUTES.items():
+        targets[path] = {method: _Target(handler, None) for method, handler in methods.items()}
+    return targets
+
+
 class ControlApi:
     """The control API and the inspector."""
 
     def __init__(self, commands: Commands, guard: Guard) -> None:
         self._commands, self._guard, self._body_reader = commands, guard, BodyReader()
-        table = ROUTES | INSPECTOR_ROUTES
         self._app = Starlette(
             routes=[
                 Route("/", _index),
                 Mount("/static", StaticFiles(directory=_INSPECTOR)),
-                *(Route(path, self._endpoint(handlers), methods=list(handlers)) for path, handlers in table.items()),
+                *(Route(path, self._endpoint(each), methods=list(each)) for path, each in _targets().items()),
             ],
             exception_handlers=dict.fromkeys((ControlError, ScenarioError, HTTPException), _on_error),
         )
@@ -82,39 +99,29 @@ class ControlApi:
         finally:
             connection.stop_watching()
 
-    def _endpoint(self, handlers: dict[str, Handler]) -> Callable[[Request], Awaitable[Response]]:
+    def _endpoint(self, targets: dict[str, _Target]) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
-            handler = handlers["GET" if request.method == "HEAD" else request.method]
+            scope, (handler, parameters) = request.scope, targets["GET" if request.method == "HEAD" else request.method]
+            query = request.query_params if parameters is None else read_query(parameters, request.query_params)
             try:
                 content = await self._body_reader.read(dict(request.headers), request.receive)
                 if content is None:
                     raise ControlError(400, "The request ended before its body did.")
-                held = self._body_reader.hold(request.scope, content)
+                held = self._body_reader.hold(scope, content)
             except Refusal as refusal:
                 raise ControlError(refusal.status, str(refusal.detail)) from None
             try:
-                return await answer(request, handler, content)
+                call = Call(self._commands, request.path_params, query, content, scope[_CONNECTION], scope["root_path"])
+                return await _answer(handler, call)
             finally:
                 self._body_reader.release(held)
 
-        async def answer(request: Request, handler: Handler, content: bytes) -> Response:
-            call = Call(self._commands, request.path_params, request.query_params, content)
-            if handler is list_requests and (count := call.count("wait_for")):
-                await self._wait_for_requests(call.name, count, request.scope[_CONNECTION])
-            # In a thread, so that a large scenario or journal holds up no other request.
-            return await asyncio.to_thread(lambda: _json(handler(call)))
-
         return endpoint
 
-    async def _wait_for_requests(self, name: str, count: int, connection: Connection) -> None:
-        """Wait for a sandbox to have had `count` requests. Not in a thread, as a few such waits would take them all."""
-        sandbox = await asyncio.to_thread(self._commands.sandboxes.open, name)
-        deadline = real_time.monotonic() + _WAIT_SECONDS
-        with self._commands.counting_requests(sandbox, connection.wake) as total:
-            while total() < count and not connection.gone:
-                if (left := deadline - real_time.monotonic()) <= 0:
-                    raise too_few_requests(total(), count, _WAIT_SECONDS)
-                await connection.wait(max(left, 0.001))
+
+async def _answer(handler: Handler, call: Call) -> Response:
+    reply = await (handler(call) if inspect.iscoroutinefunction(handler) else asyncio.to_thread(handler, call))
+    return reply if isinstance(reply, Response) else _json(reply)
 
 
 async def _index(request: Request) -> Response:
@@ -137,7 +144,9 @@ def _error_response(error: Exception) -> Response:
     if isinstance(error, ScenarioError):
         response = _json({"detail": str(error), "problems": [asdict(problem) for problem in error.problems]}, 422)
     elif isinstance(error, HTTPException):
-        response = _json({"detail": f"{error.detail}. docs/sandboxes.md lists the control routes."}, error.status_code)
+        response = _json(
+            {"detail": f"{error.detail}. /_mock/openapi.json lists the routes."}, error.status_code
+        )
         response.headers.update(error.headers or {})
     else:
         response = _json({"detail": str(error)}, getattr(error, "status", 500))

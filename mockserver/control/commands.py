@@ -51,9 +51,6 @@ class Commands:
         with self.sandboxes.lock:
             return views.sandbox_state(sandbox)
 
-    def scenarios(self) -> list[dict[str, Any]]:
-        return self.sandboxes.catalogue()
-
     def scenario_text(self, name: str) -> str:
         loader = self.sandboxes.loader
         if name not in loader.names:
@@ -100,9 +97,6 @@ class Commands:
                     remedy = did_you_mean(hold, holds, f"Its holds are: {', '.join(sorted(holds)) or '(none)'}.")
                     raise ControlError(404, f"This sandbox has no hold named {show(hold)}. {remedy}")
             return released
-
-    def add_run(self, name: str, rule: object) -> dict[str, Any]:
-        return self.add_rule(name, "run", rule)
 
     def add_rule(self, name: str, kind: str, rule: object) -> dict[str, Any]:
         """Put a rule in front of the others. `kind` is run, write or query."""

@@ -74,7 +74,8 @@ class SandboxHandle:
     def _access(self, key: str) -> str:
         # Without the lock, which a forked child may have inherited in another thread's hands.
         sandboxes = self._commands.sandboxes
-        value: str | None = getattr((sandboxes.by_name.get(self.name) or sandboxes.open(self.name)).access(), key)
+        sandbox = sandboxes.by_name.get(self.name) or sandboxes.open(self.name)
+        value: str | None = sandbox.token() if key == "token" else getattr(sandbox.access(), key)
         if value is None:
             raise ControlError(404, f"The scenario offers no {key}. Add users and graphs to it, or `use: [demo]`.")
         return value
@@ -110,7 +111,7 @@ class SandboxHandle:
         return view
 
     def scenarios(self) -> list[dict[str, Any]]:
-        return self._commands.scenarios()
+        return self._commands.sandboxes.catalogue()
 
     def sandboxes(self) -> list[dict[str, Any]]:
         return self._commands.list_sandboxes()
@@ -135,7 +136,7 @@ class SandboxHandle:
 
     def add_run(self, rule: Mapping[str, Any] | None = None, /, **keys: Any) -> None:
         """Put a run rule in front of the others."""
-        self._commands.add_run(self.name, {**(rule or {}), **keys})
+        self._commands.add_rule(self.name, "run", {**(rule or {}), **keys})
 
     def add_write(self, rule: Mapping[str, Any] | None = None, /, **keys: Any) -> None:
         """Declare a write operation, or put a rule for one in front of the others."""

@@ -38,6 +38,7 @@ def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
         **sandbox_summary(sandbox),
         "description": sandbox.scenario.description,
         **asdict(sandbox.access()),
+        "token": sandbox.token(),
         "graphs": [
             {
                 "id": graph.spec.id,
