@@ -74,8 +74,7 @@ class SandboxHandle:
     def _access(self, key: str) -> str:
         # Without the lock, which a forked child may have inherited in another thread's hands.
         sandboxes = self._commands.sandboxes
-        sandbox = sandboxes.by_name.get(self.name) or sandboxes.open(self.name)
-        value: str | None = sandbox.token() if key == "token" else getattr(sandbox.access(), key)
+        value: str | None = getattr((sandboxes.by_name.get(self.name) or sandboxes.open(self.name)).access(), key)
         if value is None:
             raise ControlError(404, f"The scenario offers no {key}. Add users and graphs to it, or `use: [demo]`.")
         return value

@@ -33,12 +33,11 @@ def sandbox_summary(sandbox: Sandbox) -> dict[str, Any]:
 
 def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
     simulation = sandbox.service.simulation
-    world, caller = simulation.world, sandbox.usual_user()
+    world, caller, access = simulation.world, sandbox.usual_user(), sandbox.access()
     return {
         **sandbox_summary(sandbox),
         "description": sandbox.scenario.description,
-        **asdict(sandbox.access()),
-        "token": sandbox.token(),
+        **{key: getattr(access, key) for key in ("graph_id", "api_key", "token", "email", "password")},
         "graphs": [
             {
                 "id": graph.spec.id,

@@ -1,5 +1,6 @@
 """All of a server's sandboxes: making, finding, reloading and evicting them."""
 
+import os
 import re
 import threading
 from collections import OrderedDict
@@ -10,7 +11,7 @@ from mockserver import limits
 from mockserver.sandboxes.archive import Archive
 from mockserver.sandboxes.errors import ControlError
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox, SandboxSpec
-from mockserver.scenario.catalogue import built_in_scenarios, named_files
+from mockserver.scenario.catalogue import built_in_fixtures, built_in_scenarios, named_files
 from mockserver.scenario.loader import Loaded, Loader, ScenarioSpec
 from mockserver.scenario.merge import Overrides, build_scenario
 from mockserver.scenario.model import Scenario
@@ -214,10 +215,7 @@ class Sandboxes:
         try:
             served = self._load_served(loader)
             valid_names = self._load_folder(loader, served)
-            scenarios = [
-                self._build(loader, served, each.spec) if _is_still_named(each.spec, loader) else each.scenario
-                for each in sandboxes
-            ]
+            scenarios = [self._rebuild(each, loader, served) for each in sandboxes]
         except ScenarioError as error:
             self.reload_error = error
         else:
@@ -229,12 +227,24 @@ class Sandboxes:
         self.latest_loader = loader
         self.reloads += 1
 
+    def _rebuild(self, sandbox: Sandbox, loader: Loader, served: Loaded) -> Scenario:
+        """Only a file can hold up a reload. A sandbox with none to mend goes on as it is, if it no longer fits."""
+        try:
+            return self._build(loader, served, sandbox.spec)
+        except ScenarioError:
+            if sandbox.name == DEFAULT or _has_own_file(sandbox.spec, loader):
+                raise
+            return sandbox.scenario
+
 
 def bad_name(name: str) -> ControlError:
     rule = "Use up to 128 letters, digits, _ . and -, and don't start with . or -."
     return ControlError(400, f"{show(name)} can't name a sandbox. {rule}")
 
 
-def _is_still_named(spec: SandboxSpec, loader: Loader) -> bool:
-    """False if a sandbox's file has left the --scenarios folder. It then goes on as it is."""
-    return spec.reads_paths or not isinstance(spec.scenario, str) or spec.scenario in loader.names
+def _has_own_file(spec: SandboxSpec, loader: Loader) -> bool:
+    """False for a scenario that was sent or is built in, and for one that has left the --scenarios folder."""
+    scenario = spec.scenario
+    if isinstance(scenario, str) and scenario in loader.names:
+        return loader.names[scenario] != built_in_scenarios().get(scenario)
+    return spec.reads_paths and isinstance(scenario, (str, os.PathLike)) and scenario not in built_in_fixtures()

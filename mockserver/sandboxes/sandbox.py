@@ -36,6 +36,12 @@ class Access(Struct, frozen=True):
     api_key: str | None
     email: str | None
     password: str | None
+    sign_token: Callable[[], str] | None
+
+    @property
+    def token(self) -> str | None:
+        """Signed only when it is read, as loading what signs it would slow every start."""
+        return self.sign_token() if self.sign_token else None
 
 
 class Sandbox:
@@ -77,18 +83,15 @@ class Sandbox:
         """The credentials to offer a client. They go by the scenario alone, so a test's `revoke` changes none."""
         graph, users = self._usual_graph(), self._users_by_rank()
         key = self._offer([(key, user) for user in users for key in user.api_keys], "rfs_mock_any")
+        token = self._offer([(token, user) for user in users for token in user.tokens], "mock-any")
         signer = next((user for user in users if not user.has_passkey), None)
         return Access(
             graph_id=graph.id if graph else None,
             api_key=key and with_suffix(key[0], self.name),
             email=signer.email if signer else None,
             password=with_suffix(signer.password or _ANY_PASSWORD, self.name) if signer else None,
+            sign_token=token and partial(lasting_token, token[0], token[1].id, self.name),
         )
-
-    def token(self) -> str | None:
-        """The bearer token to offer. It is apart from `access`, as loading what signs it would slow every start."""
-        offer = self._offer([(token, user) for user in self._users_by_rank() for token in user.tokens], "mock-any")
-        return offer and lasting_token(offer[0], offer[1].id, self.name)
 
     def _offer(self, credentials: list[tuple[str, User]], unlisted: str) -> tuple[str, User] | None:
         scenario = self.scenario

@@ -1,7 +1,7 @@
 """Finds the rule that scripts a request, or says why none does."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +11,7 @@ from mockserver.scenario.matching import Text
 from mockserver.scenario.model import Rule
 from mockserver.scenario.patterns import SlowPattern
 from mockserver.simulation.refusal import mock_error
+from mockserver.simulation.shortlist import Place, Shortlist, exact_values
 from mockserver.text import plural, shorten, show
 
 AnyRule = TypeVar("AnyRule", bound=Rule)
@@ -44,40 +45,67 @@ def _shown(value: Any) -> str:
 
 
 class Rulebook(Generic[AnyRule]):
-    """The rules of one kind in a sandbox: those added to it, newest first, then the scenario's."""
+    """The rules of one kind in a sandbox: those added to it, newest first, then the scenario's.
 
-    def __init__(self, rules: tuple[AnyRule, ...], noun: str) -> None:
+    A request is tried only on the rules of its group, such as those of one write operation.
+    """
+
+    def __init__(
+        self, rules: tuple[AnyRule, ...], noun: str, group_of: Callable[[AnyRule], Hashable] = lambda _: None
+    ) -> None:
         self.added: list[AnyRule] = []
         self._uses: Counter[AnyRule] = Counter()
-        self._rules = rules
-        self._noun = noun
+        self._noun, self._group_of = noun, group_of
+        self.replace(rules)
 
     def replace(self, rules: tuple[AnyRule, ...]) -> None:
         self._rules = rules
         self._uses = Counter({rule: self._uses[rule] for rule in self.added})
+        self._groups: dict[Hashable, list[AnyRule]] = defaultdict(list)
+        for rule in rules:
+            self._groups[self._group_of(rule)].append(rule)
+        self._shortlists: dict[Hashable, Shortlist[AnyRule]] = {}
 
     def __iter__(self) -> Iterator[AnyRule]:
         return chain(reversed(self.added), self._rules)
 
-    def match(self, request: Mapping[str, Any], among: list[AnyRule] | None = None) -> AnyRule | Miss | None:
+    def rules_in(self, group: Hashable) -> list[AnyRule]:
+        added, own = self._added_to(group), self._groups.get(group, [])
+        return added + own if added else own
+
+    def match(self, request: Mapping[str, Any], group: Hashable = None) -> AnyRule | Miss | None:
         """The first rule that takes a request, or the nearest miss. `request` has a value for each key of `when`."""
-        nearest: tuple[tuple[bool, int], AnyRule, list[str]] | None = None
-        for rule in self if among is None else among:
-            try:
-                failed = [key for key, test in rule.conditions if not test.passes(request[key])]
-            except SlowPattern as error:
-                raise mock_error(f"{shorten(rule.name)}: {error}") from None
-            if rule.times is not None and self._uses[rule] >= rule.times:
-                failed.append("times")
-            if not failed:
+        if group not in self._shortlists:
+            self._shortlists[group] = Shortlist(self._groups.get(group, ()), _exact_values)
+        for rule in chain(self._added_to(group), self._shortlists[group].candidates(request.get, self._is_used_up)):
+            if not self._failed(rule, request):
                 return rule
-            distance = (_SUBJECTS[0] in failed or _SUBJECTS[1] in failed, len(failed))
-            if nearest is None or distance < nearest[0]:
-                nearest = (distance, rule, failed)
-        return nearest and Miss(nearest[1], tuple(nearest[2]), request, self._noun)
+        misses = (Miss(rule, self._failed(rule, request), request, self._noun) for rule in self.rules_in(group))
+        return min(misses, key=_distance, default=None)
+
+    def _added_to(self, group: Hashable) -> list[AnyRule]:
+        return [rule for rule in reversed(self.added) if self._group_of(rule) == group]
+
+    def _failed(self, rule: AnyRule, request: Mapping[str, Any]) -> tuple[str, ...]:
+        try:
+            failed = tuple(key for key, test in rule.conditions if not test.passes(request[key]))
+        except SlowPattern as error:
+            raise mock_error(f"{shorten(rule.name)}: {error}") from None
+        return (*failed, "times") if self._is_used_up(rule) else failed
+
+    def _is_used_up(self, rule: AnyRule) -> bool:
+        return rule.times is not None and self._uses[rule] >= rule.times
 
     def use(self, rule: AnyRule) -> None:
         self._uses[rule] += 1
 
     def unused(self) -> list[AnyRule]:
         return [rule for rule in self if not self._uses[rule]]
+
+
+def _exact_values(rule: Rule) -> Iterator[tuple[Place, Any]]:
+    return (pair for key, test in rule.conditions for pair in exact_values((key,), test))
+
+
+def _distance(miss: Miss) -> tuple[bool, int]:
+    return any(key in _SUBJECTS for key in miss.failed), len(miss.failed)

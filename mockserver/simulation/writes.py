@@ -69,7 +69,7 @@ class Writes:
     """Carries out a sandbox's write operations, and remembers their keys."""
 
     def __init__(self, scenario: Scenario, clock: Clock, ids: Ids, world: World) -> None:
-        self.rulebook = Rulebook(scenario.writes, "write")
+        self.rulebook = Rulebook(scenario.writes, "write", lambda rule: (rule.family, rule.operation))
         self.ids, self.dialect = ids, scenario.dialect
         self._clock, self._world = clock, world
         self._by_key: OrderedDict[bytes, WriteOutcome] = OrderedDict()
@@ -77,11 +77,11 @@ class Writes:
         self._envelope_bytes = 0
 
     def rules_for(self, family: str, operation: str) -> list[WriteRule]:
-        return [rule for rule in self.rulebook if rule.operation == operation and rule.family == family]
+        return self.rulebook.rules_in((family, operation))
 
     def match(self, request: WriteRequest) -> WriteRule | Miss | None:
         asked = {"body": request.body, "graph": request.graph.spec.id, "user": request.user_id}
-        return self.rulebook.match(asked, self.rules_for(request.family, request.operation))
+        return self.rulebook.match(asked, (request.family, request.operation))
 
     def begin(
         self, request: WriteRequest, rule: WriteRule | None, dispatch: Dispatch | None = None
