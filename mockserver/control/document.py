@@ -11,7 +11,6 @@ import yaml
 from mockserver.scenario.schema import scenario_schema
 
 
-
 class ControlOperation(NamedTuple):
     """One method and path of the control API."""
 

@@ -114,7 +114,7 @@ class RunHistory:
             if user_id in (None, thread.user_id) and (before is None or _thread_order(thread) < before)
         )
         found = nlargest(limit + 1, fitting, key=_thread_order)
-        return found[:limit], encode_cursor(_thread_order(found[limit - 1])) if len(found) > limit else None
+        return found[:limit], _cursor_between(*found[-2:]) if len(found) > limit else None
 
     def conversation(self, graph: LiveGraph, thread_id: str, user_id: str) -> list[dict[str, str]]:
         """The `history` that the service fills in for a request in a thread."""
@@ -139,7 +139,13 @@ def _order(run: RunRecord) -> Key:
 
 
 def _thread_order(thread: Thread) -> Key:
-    return thread.runs[-1].started, thread.id
+    return thread.runs[-1].started, f"{thread.id}\0{thread.user_id}"
+
+
+def _cursor_between(last: Thread, following: Thread) -> str:
+    """The service's cursor is a time and a thread's id. It also names the user where those two would skip a thread."""
+    usual = last.runs[-1].started, last.id
+    return encode_cursor(usual if _thread_order(following) < usual else _thread_order(last))
 
 
 def _insert(runs: list[RunRecord], run: RunRecord) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -48,7 +48,8 @@ class Simulation:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.clock = Clock(_start_of(scenario), scenario.speed)
-        self.ids = Ids(scenario.seed)
+        self._ids_of_seed = cache(Ids)  # a seed that a reload brings back must not give its ids again
+        self.ids = self._ids_of_seed(scenario.seed)
         self.world = World(scenario, self.clock)
         self.sessions = Sessions(scenario, self.clock)
         self.writes = Writes(scenario, self.clock, self.ids, self.world)
@@ -102,13 +103,13 @@ class Simulation:
         if scenario.start != earlier.start:
             self.world.start = _start_of(scenario)
             self.clock.restart_at(self.world.start)
-        if scenario.seed != earlier.seed:
-            self.ids = self.writes.ids = Ids(scenario.seed)
+        self.ids = self.writes.ids = self._ids_of_seed(scenario.seed)
         same_past = all(getattr(scenario, key) == getattr(earlier, key) for key in ("start", "seed", "dialect"))
         self.world.load(scenario, keep=same_past)
         self._is_new_world = not same_past
-        if not same_past:
-            self.writes.forget_all()
+        for run in self.runs.values():
+            if not self.world.is_current(run.spec.graph):
+                self._carry_over(run)
         self.sessions.scenario, self.writes.dialect = scenario, scenario.dialect
         self.rulebook.replace(scenario.runs)
         self.writes.rulebook.replace(scenario.writes)
@@ -116,6 +117,16 @@ class Simulation:
         for run in self.unfinished.values():
             for wake in run.watchers:
                 wake()
+
+    def _carry_over(self, run: Run) -> None:
+        """A run under way goes on in the graph that has started afresh. One that has ended goes with the old past."""
+        spec = run.spec
+        if run.id in self.unfinished:
+            billed = run.calls[:-1] if run.unbilled else run.calls
+            spec.graph = self.world.move_run(spec.graph, run.id, spec.user_id, billed)
+        else:
+            spec.is_expired = True
+            self.history.remove(run)
 
     def plan(
         self, user_id: str, graph: LiveGraph, named: str | None, body: Mapping[str, Any]
@@ -256,6 +267,6 @@ def _identity(spec: RunSpec, body: Mapping[str, Any]) -> bytes:
     context = body.get("context") or {}
     if body.get("max_credits") is not None:
         context = {**context, "max_credits": float(body["max_credits"])}
-    asked = (spec.user_id, spec.graph.spec.id, spec.operator.type, spec.mode, spec.uses_rag)
+    asked = (spec.user_id, spec.graph.serial, spec.operator.type, spec.mode, spec.uses_rag)
     parts = orjson.dumps((asked, spec.message, spec.thread_id, context), option=orjson.OPT_SORT_KEYS)
     return hashlib.blake2b(parts + spec.history, digest_size=16).digest()

@@ -89,7 +89,7 @@ class Writes:
         """The write's outcome, and whether it is an earlier one replayed. It ends on the clock, if it takes time."""
         outcome, key = WriteOutcome(fingerprint(request.body), self._clock.elapsed), None
         if request.idempotency_key:
-            key = _digest(request.user_id, request.graph.spec.id, request.operation, request.idempotency_key)
+            key = _digest(request.user_id, request.graph.serial, request.operation, request.idempotency_key)
             if earlier := self._earlier(key, request, outcome.fingerprint):
                 return earlier, True
             self._forget(key)
@@ -184,7 +184,7 @@ class Writes:
 
     def _claim_external_id(self, request: WriteRequest) -> None:
         source, external_id = request.body["source"], request.body["external_id"]
-        key = _digest(request.graph.spec.id, source, external_id)
+        key = _digest(request.graph.serial, source, external_id)
         if key in self._external_ids:
             raise Refusal(409, f"Agent with source='{source}' and external_id='{external_id}' already exists.")
         self._external_ids[key] = None
@@ -211,11 +211,6 @@ class Writes:
     def _forget(self, key: bytes) -> None:
         if outcome := self._by_key.pop(key, None):
             self._envelope_bytes -= len(outcome.envelope or b"")
-
-    def forget_all(self) -> None:
-        self._by_key.clear()
-        self._external_ids.clear()
-        self._envelope_bytes = 0
 
     @property
     def estimated_bytes(self) -> int:
@@ -253,7 +248,7 @@ def pass_write_gates(family: str, graph: Graph, user_id: str) -> None:
         raise write_access_denied(graph.id)
 
 
-def _digest(*parts: str) -> bytes:
+def _digest(*parts: str | int) -> bytes:
     return hashlib.blake2b(orjson.dumps(parts), digest_size=16).digest()
 
 
