@@ -40,7 +40,7 @@ async def answer(request: RequestContext) -> None:
     if request.simulation.scenario.timeline:
         request.service.catch_up()  # it may remove a fault
     try:
-        stub = request.service.stubs.find(exchange)
+        stub = request.service.stubs.find(exchange, request.simulation.sessions)
         if stub is None and exchange.operation is None:
             raise no_route(exchange)
     except Refusal as refusal:

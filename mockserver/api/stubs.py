@@ -15,9 +15,11 @@ from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.reply import Reply
 from mockserver.contract.secret_names import is_secret_name
 from mockserver.scenario.matching import Text, is_subset
-from mockserver.scenario.model import Stub, StubCondition
+from mockserver.scenario.model import Stub, StubCondition, StubReply
 from mockserver.scenario.patterns import SlowPattern, TimeBudget
 from mockserver.simulation.refusal import mock_error
+from mockserver.simulation.sessions import Sessions
+from mockserver.simulation.shortlist import Place, Shortlist, exact_values
 from mockserver.text import plural, shorten, show
 
 _SIMILAR = 0.75
@@ -30,36 +32,30 @@ class StubTable:
     def __init__(self, stubs: Sequence[Stub]) -> None:
         self._stubs = stubs
         self._replies_given: Counter[Stub] = Counter()
+        self._shortlist = Shortlist(stubs, _exact_values)
+        self._turns: dict[Stub, Iterator[StubReply]] = {}
 
-    def find(self, exchange: Exchange) -> Stub | None:
+    def find(self, exchange: Exchange, sessions: Sessions) -> Stub | None:
         """The first stub that takes a request. If it will be a 404, `exchange.miss` is set to the nearest."""
         if not self._stubs:
             return None
-        operation, request = exchange.operation, _Request(exchange)
-        candidates = [stub for stub in self._stubs if operation is None or operation.id in stub.overrides]
-        on_route: list[tuple[Stub, list[StubCondition]]] = []
-        for stub in candidates:
-            if stub.method == exchange.method and request.other_segments(stub) == []:
-                try:
-                    failed = [each for each in stub.conditions if not request.passes(each)]
-                except SlowPattern as error:
-                    raise mock_error(f"{shorten(stub.name)}: {error}") from None
-                if not failed and not self._is_used_up(stub):
-                    # It counts as met from now on, even if a fault takes its reply's place.
-                    self._replies_given.setdefault(stub, 0)
-                    return stub
-                on_route.append((stub, failed))
+        operation, request = exchange.operation, _Request(exchange, sessions)
+        for stub in self._shortlist.candidates(request.part, self._is_used_up):
+            may_answer = operation is None or operation.id in stub.overrides
+            if may_answer and request.is_on_route(stub) and not request.failed(stub) and not self._is_used_up(stub):
+                # It counts as met from now on, even if a fault takes its reply's place.
+                self._replies_given.setdefault(stub, 0)
+                return stub
         if operation is None:
-            exchange.miss = self._nearest_on_route(on_route, request) or _nearest_route(candidates, request)
+            on_route = [(stub, request.failed(stub)) for stub in self._stubs if request.is_on_route(stub)]
+            exchange.miss = self._nearest_on_route(on_route, request) or _nearest_route(self._stubs, request)
         return None
 
     def next_reply(self, stub: Stub, writer: ResponseWriter) -> Reply:
         """The stub's replies in turn, and then its last for good."""
-        position = self._replies_given[stub]
+        turns = self._turns.setdefault(stub, (each for each in stub.replies for _ in range(each.times)))
+        reply = next(turns, stub.replies[-1])
         self._replies_given[stub] += 1
-        for reply in stub.replies:
-            if (position := position - reply.times) < 0:
-                break
         writer.exchange.rule = stub.name
         own = {name for name, _ in reply.headers}
         writer.headers = [header for header in writer.headers if header[0] not in own]
@@ -88,6 +84,17 @@ class StubTable:
         return None if nearest is None else {"rule": nearest[1].name, "reasons": nearest[2]}
 
 
+def _exact_values(stub: Stub) -> Iterator[tuple[Place, Any]]:
+    """By the parts that `_Request.part` gives. What has several spellings is left out."""
+    yield ("method",), stub.method
+    yield from ((("path", index), each[0]) for index, each in enumerate(stub.segments) if each and each[0] == each[1])
+    for place, name, wanted in stub.conditions:
+        if place in ("body", "user"):
+            yield from exact_values((place,), wanted)
+        elif place == "query" and isinstance(wanted, str):
+            yield (place, name), wanted
+
+
 def _nearest_route(stubs: Sequence[Stub], request: "_Request") -> dict[str, Any] | None:
     """The stub with another method, or with a path that differs by a slash or a misspelt segment."""
     method, path = request.exchange.method, request.exchange.path
@@ -103,10 +110,31 @@ def _nearest_route(stubs: Sequence[Stub], request: "_Request") -> dict[str, Any]
 class _Request:
     """A request in the forms that stubs compare. Each is made once, however many stubs there are."""
 
-    def __init__(self, exchange: Exchange) -> None:
+    def __init__(self, exchange: Exchange, sessions: Sessions) -> None:
         self.exchange = exchange
+        self._sessions = sessions
         self._segments = exchange.path.split("/")
         self._budget = TimeBudget()
+
+    def part(self, name: str) -> Any:
+        match name:
+            case "method":
+                return self.exchange.method
+            case "path":
+                return self._segments
+            case "query":
+                return dict(self.exchange.query.pairs)
+            case _:
+                return self._user if name == "user" else self._json
+
+    def is_on_route(self, stub: Stub) -> bool:
+        return stub.method == self.exchange.method and self.other_segments(stub) == []
+
+    def failed(self, stub: Stub) -> list[StubCondition]:
+        try:
+            return [each for each in stub.conditions if not self.passes(each)]
+        except SlowPattern as error:
+            raise mock_error(f"{shorten(stub.name)}: {error}") from None
 
     def other_segments(self, stub: Stub, segments: list[str] | None = None) -> list[tuple[str, str]] | None:
         """Each segment of the stub's path that differs, with the request's. None if their numbers differ."""
@@ -138,6 +166,15 @@ class _Request:
             return _ABSENT
 
     @cached_property
+    def _user(self) -> str | None:
+        sessions, credential = self._sessions, self.exchange.credential
+        user = sessions.scenario.anonymous
+        if credential:
+            user_of = sessions.user_of_key if credential.is_key else sessions.user_of_token
+            user = user_of(credential.value.partition("~")[0])
+        return user.id if user else None
+
+    @cached_property
     def _text(self) -> Text:
         return Text((self.exchange.body or b"").decode(errors="replace"), self._budget)
 
@@ -151,6 +188,8 @@ class _Request:
 
     def passes(self, condition: StubCondition) -> bool:
         wanted = condition.wanted
+        if condition.place == "user":
+            return bool(wanted == self._user)
         if condition.place == "body":
             return is_subset(wanted, self._json)
         if condition.place == "body_text":
@@ -167,7 +206,9 @@ class _Request:
     def differences(self, condition: StubCondition) -> Iterator[str]:
         """Why a condition failed. These go to the log, so they show no credential."""
         wanted, name = condition.wanted, condition.name
-        if condition.place == "body_text":
+        if condition.place == "user":
+            yield _difference("the user", show(wanted), self._user or _ABSENT, is_secret=False)
+        elif condition.place == "body_text":
             yield f"wants the body's text {shorten(wanted.wording, 200)}"
         elif condition.place == "body" and self._json is _ABSENT:
             yield f"wants a JSON body, got {'one that is not JSON' if self.exchange.body else 'none'}"

@@ -126,7 +126,7 @@ class QueryRule(Rule, frozen=True, eq=False):
 class StubCondition(NamedTuple):
     """One thing that a stub asks of a request."""
 
-    place: Literal["query", "header", "body", "body_text"]
+    place: Literal["query", "header", "body", "body_text", "user"]
     name: str  # of the parameter or header
     wanted: Any  # a JSON value, or a Test of text
 

@@ -124,7 +124,7 @@ def _references(data: Any) -> Iterator[tuple[str, KeyPath, Any]]:
     for index, graph in mappings(data, "graphs"):
         if isinstance(graph.get("roles"), dict):
             yield from (("user", ("graphs", index, "roles", user), user) for user in graph["roles"])
-    for key in ("runs", "writes", "queries"):
+    for key in ("runs", "writes", "queries", "stubs"):
         for index, rule in mappings(data, key):
             if isinstance(rule.get("when"), dict):
                 yield "user", (key, index, "when", "user"), rule["when"].get("user")

@@ -51,6 +51,8 @@ def _conditions(when: Mapping[str, Any]) -> Iterator[StubCondition]:
         yield StubCondition("query", name, _value_test(wanted))
     for name, wanted in when.get("headers", {}).items():
         yield StubCondition("header", name.lower(), _value_test(wanted))
+    if "user" in when:
+        yield StubCondition("user", "", when["user"])
     if "body" in when:
         yield StubCondition("body", "", when["body"])
     if "body_text" in when:
