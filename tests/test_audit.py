@@ -74,6 +74,7 @@ def test_a_bad_cursor(api, cursor):
         ("until=2024-01-15T09:00:00Z", [8], False),
         ("since=2024-01-15T09:00:00", [10, 9], True),
         ("since=2024-01-15", [10, 9, 8], True),
+        ("since=1705309200", [10, 9], True),
         ("since=0001-01-01T00:00:00%2B23:00&until=9999-12-31T23:59:59-23:00", [10, 9, 8], False),
         ("user_id=&operation_name=&operation_id=", [10, 9, 8], False),
     ],
@@ -82,7 +83,7 @@ def test_time_filters(open_api, query, hours, has_finding):
     api = open_api(history(0, *({"occurred_at": f"2024-01-15T{hour:02}:00:00Z"} for hour in (9, 8, 10))))
     entries = api.http.get(f"{AUDIT}?{query}").json()["entries"]
     assert [int(entry["occurred_at"][11:13]) for entry in entries] == hours
-    assert api.rules_broken() == ["request-schema"] * has_finding
+    assert api.rules_broken() == ["tolerated-request"] * has_finding
 
 
 @pytest.mark.parametrize(
@@ -90,8 +91,7 @@ def test_time_filters(open_api, query, hours, has_finding):
     [
         ("2024-01-15T10:00:00+01:00", "%2B"),
         ("2024-13-15T10:00:00Z", "such as"),
-        ("20240115", "such as"),
-        ("2016-12-31T23:59:60Z", "real"),
+        ("2016-12-31T23:59:60Z", "such as"),
     ],
 )
 def test_unreadable_times(api, since, advice):

@@ -243,7 +243,7 @@ def test_what_nothing_met_is_a_finding_once_enabled(open_api):
 
 
 def test_each_request_has_its_own_findings(api):
-    for body in (b'{"message": "x",}', b'\xef\xbb\xbf{"message": "x"}'):
+    for body in (b'{"message": "x",}', b'{"message": "x'):
         api.http.post(RUN, content=body, headers={"Content-Type": "application/json"})
     api.start()
     report, by_request = snapshot_of(api.mock).report_by_request()

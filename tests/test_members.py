@@ -88,7 +88,7 @@ def test_the_sdk_selects_a_graph_for_one_user(api):
     assert api.http.put("/v1/user/selected-graph", json={"graph_id": "sec"}).json()["detail"]["code"] == "FORBIDDEN"
     graphs = get_graphs.sync(client=api.generated)
     assert [graph.graph_id for graph in graphs.graphs if graph.is_selected] == [graphs.selected_graph_id] == [PLAIN]
-    assert api.http.get("/v1/graphs", headers=api.key("member")).json()["selectedGraphId"] == LEDGER
+    assert api.http.get("/v1/graphs", headers=api.key("member")).json()["selectedGraphId"] is None
 
 
 def test_the_sdk_reads_limits(open_api):
@@ -99,7 +99,7 @@ def test_the_sdk_reads_limits(open_api):
     assert api.mock.findings() == []
 
 
-def test_the_sdk_reads_the_usage_of_a_period(open_api):
+def test_the_sdk_reads_the_callers_own_usage_of_a_calendar_month(open_api):
     api = open_api(script({"tool": "t", "credits": 10}, answer={"credits": 4}))
 
     def spent(time_range):
@@ -110,6 +110,8 @@ def test_the_sdk_reads_the_usage_of_a_period(open_api):
     api.mock.advance("20d")
     api.sync(max_credits=100)
     api.sync()
-    assert [spent(each) for each in ("24h", "7d", "30d", "current_month", "last_month")] == [28, 28, 42, 28, 14]
+    api.sync(headers=api.key("member"))
+    api.mock.advance("2d")
+    assert [spent(each) for each in ("24h", "7d", "30d", "current_month", "last_month")] == [28, 28, 28, 28, 14]
     assert get_graph_usage.sync(LEDGER, client=api.generated, include_credits=False).credit_summary is None
     assert api.mock.findings() == []

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from robosystems_client.api.query import execute_cypher
 from robosystems_client.models import CypherStatementRequest
 
-from mockserver.api.routes.query import QUERY_LENGTH
 from mockserver.simulation.cypher import Statement
 from tests.support import LEDGER
 
@@ -93,5 +92,5 @@ def test_only_a_writer_on_a_subgraph_may_write(api):
 
 
 def test_a_query_past_the_limit(api):
-    assert "as parameters" in query(api, "(" * (QUERY_LENGTH + 1)).headers["x-mock-error"]
-    assert query(api, "RETURN " + "(" * (QUERY_LENGTH - 7)).status_code == 200
+    assert query(api, "(" * 50_001).json()["detail"][0]["type"] == "string_too_long"
+    assert query(api, "RETURN " + "(" * (50_000 - 7)).status_code == 200

@@ -28,7 +28,7 @@ def client_for(rule, scenario="default", speed=None):
 
 @client_for("request-schema")
 def in_the_body(api, bug):
-    api.sync(max_credits="5" if bug else 5)
+    api.sync(max_credits="five" if bug else 5)
 
 
 @client_for("request-schema")
@@ -52,6 +52,26 @@ def no_content_type(api, bug):
 def not_utf_8(api, bug):
     content = '{"message": "é"}'.encode("latin-1" if bug else "utf-8")
     api.http.post(f"{RUN}?mode=sync", content=content, headers={"Content-Type": "application/json"})
+
+
+@client_for("tolerated-request")
+def a_number_as_text(api, bug):
+    api.sync(max_credits="5" if bug else 5)
+
+
+@client_for("tolerated-request")
+def a_time_without_an_offset(api, bug):
+    api.http.get(AUDIT, params={"since": "2026-01-01T00:00:00" + "Z" * (not bug)})
+
+
+@client_for("tolerated-request")
+def a_padded_address(api, bug):
+    api.http.post(LOGIN, json={"email": " " * bug + api.mock.email, "password": api.mock.password})
+
+
+@client_for("trailing-slash")
+def redirected(api, bug):
+    api.http.get(AUDIT + "/" * bug, follow_redirects=True)
 
 
 @client_for("unknown-route")

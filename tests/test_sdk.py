@@ -103,7 +103,7 @@ def test_reads_the_other_routes(api):
     assert list_operators.sync(LEDGER, client=client, capability="financial_analysis").total == 1
     assert get_operator_metadata.sync(LEDGER, "cypher", client=client).name == "Analyst Operator"
     graphs = get_graphs.sync(client=client)
-    assert (graphs.selected_graph_id, len(graphs.graphs)) == (LEDGER, 4)
+    assert (graphs.selected_graph_id, len(graphs.graphs)) == (None, 4)
     assert get_service_status.sync(client=client).timestamp == datetime(2026, 1, 15, 10, 30, tzinfo=UTC)
     assert api.mock.findings() == []
 
@@ -123,4 +123,4 @@ def test_lenient_serves_query_and_still_records_the_finding():
     with MockServer(lenient=True) as mock, Api(mock) as api:
         assert "$89.5 billion" in api.sdk.operator.query(LEDGER, APPLE).content
         assert api.rules_broken() == ["request-schema"] * 2
-        assert api.sync(None).status_code == api.sync(enable_rag="yes").status_code == 422
+        assert api.sync(None).status_code == api.sync(enable_rag="maybe").status_code == 422

@@ -22,6 +22,9 @@ class Auth:
     def identify(self, request: RequestContext) -> None:
         """The checks that come before the rate limit."""
 
+    def screen(self, request: RequestContext) -> None:
+        """The checks that come between the rate limit and validation."""
+
     def authorize(self, request: RequestContext) -> None:
         """The checks that come after validation."""
 

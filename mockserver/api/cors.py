@@ -1,8 +1,10 @@
 """CORS as the service has it, for any origin."""
 
+from mockserver.api.headers import usual_headers
 from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.reply import RawHeaders, Reply
+from mockserver.simulation.ids import noise, uuid4
 
 _ALLOWED = "Authorization X-API-Key X-Requested-With Idempotency-Key X-App-Source MCP-Protocol-Version X-Mock-Sandbox"
 # The service misspells its rate-limit headers here, so browsers can't read the real ones.
@@ -52,4 +54,6 @@ def preflight_reply(exchange: Exchange) -> Reply:
     if response.status_code != 200:
         asked = exchange.headers.get("access-control-request-headers", "")
         exchange.note = f"{bytes(response.body).decode()}; the page asked for: {asked}"
+    # The id is not one of the sandbox's series, which must not depend on when a browser asks.
+    response.raw_headers.extend(usual_headers(exchange.path, uuid4(noise(f"preflight/{exchange.number}"))))
     return Reply(response.status_code, bytes(response.body), response.headers)

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 
@@ -9,7 +10,7 @@ from mockserver.contract.dialects import Dialect
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import compact_json, json_object
 from mockserver.contract.near_misses import near_miss
-from mockserver.contract.operations import emulated_at
+from mockserver.contract.operations import emulated_at, match_path
 from mockserver.contract.reply import Reply
 from mockserver.contract.violations import Violation
 from mockserver.simulation.refusal import Refusal
@@ -20,6 +21,16 @@ _GRAPHQL_NAME = re.compile(r"\w{1,100}", re.ASCII)
 
 class Crash(Refusal):
     """The 500 of an error that the service didn't handle. It has none of the usual headers."""
+
+
+class Redirect(Refusal):
+    """The 307 of a path that ends in a slash. It has no body."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        query = exchange.target.partition("?")[2]
+        target = exchange.path.rstrip("/") + (f"?{query}" if query else "")
+        location = exchange.base_url + quote(target, safe=":/%#?=@[]!$&'()*+,;")
+        super().__init__(307, "The path ends in a slash. Remove it.", {"Location": location})
 
 
 class Invalid(Refusal):
@@ -42,12 +53,14 @@ def _in_one_line(violation: Violation) -> str:
 
 def refusal_reply(refusal: Refusal, exchange: Exchange, request_id: str | None) -> Reply:
     """The reply for a refusal. The reason is also noted in the exchange, for the log."""
+    exchange.note = shorten(_reason(refusal), 1000)
+    if isinstance(refusal, Redirect):
+        return Reply(refusal.status, headers=refusal.headers, content_type=b"")
     body: dict[str, Any] = {"detail": refusal.detail}
     if refusal.status == 422:
         body["code"] = "VALIDATION_ERROR"
     if request_id and refusal.status != 413:
         body["request_id"] = request_id
-    exchange.note = shorten(_reason(refusal), 1000)
     return Reply(refusal.status, compact_json(body), refusal.headers, is_bare=isinstance(refusal, Crash))
 
 
@@ -59,10 +72,13 @@ def _reason(refusal: Refusal) -> str:
 
 
 def no_route(exchange: Exchange) -> Refusal:
-    """The 404 or 405 of a request that no route or stub takes. For a mistyped route, the body is the service's own."""
+    """The reply to a request that no route or stub takes. For a mistyped route, the body is the service's own."""
+    if exchange.path.endswith("/") and match_path(exchange.path.rstrip("/"))[0]:
+        return Redirect(exchange)
     methods = emulated_at(exchange.path)
     status, detail = (405, "Method Not Allowed") if methods else (404, "Not Found")
-    headers = {"Allow": ", ".join(methods)} if methods else {}
+    # Starlette names the method of the path's first route alone, and the service declares them in this order.
+    headers = {"Allow": min(methods, key=("GET", "POST", "PUT", "PATCH", "DELETE").index)} if methods else {}
     if typo := near_miss(exchange.method, exchange.path):
         hint = "" if methods else f"No such route. {typo.remedy} "
         hint += _nearest_stub(exchange)

@@ -85,6 +85,11 @@ class Exchange:
         return exchange
 
     @property
+    def base_url(self) -> str:
+        """Where the client found our own server."""
+        return f"{self.scheme}://{quote(self.headers.get('host', 'localhost'), safe=':[]')}{self.root_path}"
+
+    @property
     def is_altered(self) -> bool:
         """Whether a fault made the reply other than the service would have written it."""
         return self.fault is not None and self.fault.alters_reply

@@ -26,9 +26,14 @@ def parse_json(data: bytes) -> Any:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise BadJSON(error.msg, error.pos) from None
+    check_nesting(data, value)
+    return value
+
+
+def check_nesting(data: bytes, value: Any) -> None:
+    """Raise BadJSON if the value that was read from `data` is nested past the limit."""
     if len(data) > limits.NESTING and data.count(b"[") + data.count(b"{") > limits.NESTING and _too_deep(value):
         raise BadJSON(f"nested more than {limits.NESTING} deep")
-    return value
 
 
 def parse_exact_json(data: bytes) -> Any:

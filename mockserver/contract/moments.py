@@ -8,7 +8,7 @@ DAY = 86400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
-# fromisoformat alone takes forms that the service refuses, and not the same ones in every Python.
+# fromisoformat alone takes more forms, and not the same ones in every Python.
 _SHAPE = re.compile(r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?[0-5]\d)?)?", re.A | re.I)
 
 
@@ -17,10 +17,14 @@ def parse_moment(text: str) -> int | None:
     if not _SHAPE.fullmatch(text):
         return None
     try:
-        parsed = datetime.fromisoformat(text.upper())
+        return moment_of(datetime.fromisoformat(text.upper()))
     except ValueError:
         return None
-    return (parsed - _EPOCH.replace(tzinfo=parsed.tzinfo and UTC)) // _MICROSECOND
+
+
+def moment_of(time: datetime) -> int:
+    """No offset means UTC."""
+    return (time - _EPOCH.replace(tzinfo=time.tzinfo and UTC)) // _MICROSECOND
 
 
 def month_start(moment: int) -> int:

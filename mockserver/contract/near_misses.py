@@ -18,6 +18,8 @@ class NearMiss(Struct, frozen=True):
 
     operation: Operation
     remedy: str
+    message: str = ""  # what is wrong, if it is more exact than that there is no such route
+    is_redirected: bool = False  # the service sends the client on to the operation
 
 
 def near_miss(method: str, path: str) -> NearMiss | None:
@@ -25,10 +27,17 @@ def near_miss(method: str, path: str) -> NearMiss | None:
     if len(path) > 1000 or _REAL_LOOKALIKES.fullmatch(f"{method} {path}"):
         return None
     if methods := emulated_at(path):
-        return NearMiss(next(iter(methods.values())), f"Use {' or '.join(methods)}.")
+        return NearMiss(
+            next(iter(methods.values())), f"Use {' or '.join(methods)}.", "The route doesn't take this method"
+        )
     segments = [segment for segment in path.split("/") if segment]
     if operation := _at(method, segments):
-        return NearMiss(operation, "Remove the extra slash; check that the base URL doesn't end in one.")
+        if path.startswith("//"):
+            return NearMiss(operation, "Remove the extra slash; check that the base URL doesn't end in one.")
+        if "//" in path.rstrip("/"):
+            return NearMiss(operation, "Remove the extra slash.", "The path has a doubled slash")
+        remedy = "Remove the slash at the end of the path."
+        return NearMiss(operation, remedy, "The path ends in a slash", is_redirected=operation.method == method)
     if segments[:2] == ["v1", "v1"] and (operation := _at(method, segments[1:])):
         return NearMiss(operation, "Remove /v1 from the base URL; the routes bring their own.")
     if len(segments) > 1 and (operation := _at(method, ["v1", *segments])):

@@ -1,5 +1,6 @@
 # The only place that says what a valid request or reply is.
 # A branch of `anyOf` marked `x-dialect` is kept for that dialect alone (see document.py).
+# `x-read-as` marks a text that the service reads with code of its own (see coercion.py).
 openapi: 3.1.0
 info:
   title: RoboSystems API (unofficial)
@@ -402,8 +403,9 @@ paths:
             schema:
               type: object
               required: [query]
+              additionalProperties: false
               properties:
-                query: {type: string, minLength: 1}
+                query: {type: string, minLength: 1, maxLength: 50000, x-read-as: query}
                 parameters: &object-or-null {type: [object, "null"], additionalProperties: true}
                 timeout: {type: [integer, "null"], minimum: 1, maximum: 300, default: 60}
             example: {query: "MATCH (e:Entity) RETURN e.name AS name LIMIT 3"}
@@ -576,7 +578,7 @@ paths:
         - {name: operation_type, in: query, schema: *text}
         - name: start_date
           in: query
-          schema: &day-or-moment {type: string, anyOf: [{format: date}, {format: date-time}]}
+          schema: &day-or-moment {type: string, anyOf: [{format: date}, {format: date-time}], x-read-as: iso-date}
         - {name: end_date, in: query, schema: *day-or-moment}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
         - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
@@ -642,7 +644,7 @@ paths:
               type: object
               required: [email, password]
               properties:
-                email: {type: string, maxLength: 254, pattern: '^[^@\s]+@[^@\s.]+(\.[^@\s.]+)+$'}
+                email: {type: string, format: email}
                 password: {type: string, minLength: 8}
             example: {email: user_admin@example.com, password: any-password}
       responses:
@@ -1274,11 +1276,11 @@ components:
       type: object
       required: [text]
       properties:
-        text: *text
-        source: {type: string, default: api}
-        memory_type: {type: string, default: note}
+        text: {type: string, minLength: 1, maxLength: 10000}
+        source: {type: string, maxLength: 64, default: api}
+        memory_type: {type: string, maxLength: 64, default: note}
         tags: {type: [array, "null"], items: *text}
-        source_ref: *text-or-null
+        source_ref: {type: [string, "null"], maxLength: 2048}
         provenance: *object-or-null
 
     QueryResult:
@@ -1353,9 +1355,19 @@ components:
           type: [object, "null"]
           required: [monthly_ai_credits, current_balance]
           properties: {monthly_ai_credits: *integer, current_balance: *integer}
-        documents: *object-or-null
-        subgraphs: *object-or-null
-        content: *object-or-null
+        documents:
+          type: [object, "null"]
+          required: [current_count, approaching_limit]
+          properties: {current_count: *count, max_documents: *integer-or-null, approaching_limit: *flag}
+        subgraphs:
+          type: [object, "null"]
+          required: [current_count, approaching_limit]
+          properties:
+            {current_count: *count, max_allowed: *integer-or-null, remaining: *integer-or-null, approaching_limit: *flag}
+        content:
+          type: [object, "null"]
+          required: [max_rows_per_copy, max_single_table_rows, chunk_size_rows]
+          properties: {max_rows_per_copy: *integer, max_single_table_rows: *integer, chunk_size_rows: *integer}
         instance: *object-or-null
 
     GraphUsage:

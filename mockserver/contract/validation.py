@@ -1,28 +1,48 @@
-"""Checks a request against its operation. The server and the traffic checks both go through here."""
+"""Checks a request against its operation. The server and the traffic checks both go through here.
+
+A value that plainly keeps the contract passes at once. Any other is judged by Pydantic, as in the service: what that
+refuses is a 422, and what it converts is tolerated.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from datetime import datetime
 from typing import Any
 
 import jsonschema_rs
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mockserver.contract.json_text import BadJSON, parse_json
-from mockserver.contract.moments import parse_moment
-from mockserver.contract.operations import Operation, Schema
+from mockserver.contract.json_text import BadJSON
+from mockserver.contract.moments import moment_of, parse_moment
+from mockserver.contract.operations import RUN_OPERATIONS, Operation, Schema
+from mockserver.contract.request_json import Undecodable, read_request_json, without_surrogates
 from mockserver.contract.shapes import Location, Shape, described_objects, shape_of
-from mockserver.contract.violations import Violation, from_schema_error
+from mockserver.contract.violations import (
+    BROKEN_JSON,
+    NOT_STANDARD,
+    UNDECODABLE,
+    Violation,
+    converted,
+    from_pydantic_error,
+    from_schema_error,
+)
 
 _MOST_VIOLATIONS = 20
-_SHORT_LIST = 1000
-_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
-_NUMBER = re.compile(r"[+-]?[0-9]{1,100}\.[0-9]{1,100}")
-_BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
-_JSON_TYPE = re.compile(r"application/([^;]+\+)?json\s*(;|$)", re.IGNORECASE)
-_OFFSET_READ_AS_SPACE = re.compile(r":\d\d(\.\d+)? \d\d:?\d\d$")
-_CONTENT_TYPE_REMEDY = "Send the header Content-Type: application/json."
+# Validators collect every error before they give one, so a body of more values is asked for the first alone.
+_FEW_VALUES = 10_000
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
+_NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
+_BOOLEANS = {"true": True, "false": False}
+_JSON_TYPE = re.compile(r"application/([^;/]*\+)?json\s*(;|$)", re.IGNORECASE)
+_NOT_STANDARD = Violation(
+    ("body",),
+    NOT_STANDARD,
+    "Not standard JSON; the service reads it all the same",
+    None,
+    "Send UTF-8 with no byte order mark, no NaN or Infinity, and no text that is cut in the middle of a character.",
+    tolerated=True,
+)
 
 
 class Query(dict[str, str]):
@@ -64,8 +84,9 @@ def validate_request(
         result = Validated(known[2].copy(), None, [])
     else:
         result = _read_target(operation, path, query)
-    if operation.body is not None and body is not None and (body or operation.body.is_required):
-        result.body = _read_body(operation.body, content_type, body, lenient, result.violations)
+    if operation.body is not None and body is not None:
+        result.body, violations = _read_body(operation, operation.body, content_type, body, lenient)
+        result.violations += sorted(violations, key=lambda violation: violation.tolerated)[:_MOST_VIOLATIONS]
     return result
 
 
@@ -87,13 +108,13 @@ def _read_target(operation: Operation, path: Mapping[str, str], query: Query) ->
 
 
 def _typed(shape: Shape, sent: str | list[str]) -> Any:
-    """A parameter's text as the type that its schema names, if it can be read so."""
+    """A parameter's text as the type that its schema names, if it is written in the usual way."""
     if isinstance(sent, list):
         return [_typed(shape_of(shape.items or shape.schema), text) for text in sent]
     types = shape.types
     if "string" in types:
         return sent
-    if ("integer" in types or "number" in types) and _INTEGER.fullmatch(sent):
+    if "integer" in types and _INTEGER.fullmatch(sent):
         return int(sent)
     if "number" in types and _NUMBER.fullmatch(sent):
         return float(sent)
@@ -101,91 +122,104 @@ def _typed(shape: Shape, sent: str | list[str]) -> Any:
 
 
 def _read_parameter(location: Location, parameter: Schema, sent: str | list[str], violations: list[Violation]) -> Any:
-    value, is_moment = _typed(parameter.shape, sent), parameter.shape.is_moment
-    is_valid = parameter.validator.is_valid(value)
-    if not is_valid:
-        violation = _tolerate_loose_date(from_schema_error(next(parameter.validator.iter_errors(value)), location))
-        if is_moment and _OFFSET_READ_AS_SPACE.search(value):
-            violation = replace(violation, remedy="Encode the + of the offset as %2B; a raw + reads as a space.")
-        violations.append(violation)
-    if not is_moment:
-        return value
-    moment = parse_moment(value)
-    if moment is None and is_valid:
-        # A leap second, or the year 0: RFC 3339 has them and the service doesn't.
-        message = "Input should be a valid datetime or date"
-        violations.append(Violation(location, "datetime_from_date_parsing", message, value, "Send a real instant."))
-    return moment
+    typed = value = _typed(parameter.shape, sent)
+    if not (parameter.validator.is_valid(typed) and _is_plain(parameter.shape, typed)):
+        value, refusals = _coerce(parameter, sent, location)
+        violations += refusals or _contract_violations(parameter, typed, location)
+        if refusals:
+            return None
+    return moment_of(datetime.fromisoformat(value)) if parameter.shape.is_moment and value else value
 
 
 def _read_body(
-    schema: Schema, content_type: str | None, data: bytes, lenient: bool, violations: list[Violation]
-) -> Any:
-    if not data:
-        violations.append(Violation(("body",), "missing", "Field required", None, "Send a JSON object, even if empty."))
-        return None
-    if content_type is None:
-        location = ("header", "content-type")
-        violations.append(Violation(location, "missing", "Field required", None, _CONTENT_TYPE_REMEDY, tolerated=True))
-    elif content_type != "application/json" and not _JSON_TYPE.match(content_type):
-        message = "Input should be a valid dictionary or object to extract fields from"
-        violations.append(Violation(("body",), "model_attributes_type", message, content_type, _CONTENT_TYPE_REMEDY))
-        return None
+    operation: Operation, schema: Schema, content_type: str | None, data: bytes, lenient: bool
+) -> tuple[Any, list[Violation]]:
+    if data and not _JSON_TYPE.match(content_type or ""):
+        # FastAPI hands the model the bytes as they are.
+        remedy, refusals = "Send the header Content-Type: application/json.", _coerce(schema, data, ("body",))[1]
+        return None, [replace(refusal, value=content_type, remedy=remedy) for refusal in refusals]
     try:
-        body = parse_json(data)
-    except BadJSON as error:
-        remedy = "Send the body uncompressed." if data[:2] == b"\x1f\x8b" else f"Send plain JSON in UTF-8 ({error})."
-        violations.append(Violation(("body", error.position), "json_invalid", "JSON decode error", None, remedy))
-        return None
-    if not schema.validator.is_valid(body):
-        violations.extend(islice(_body_violations(schema, body, lenient), _MOST_VIOLATIONS))
-    return body
+        sent, is_standard = read_request_json(data or b"null")
+    except (BadJSON, Undecodable) as error:
+        return None, [_unreadable(data, error)]
+    if sent is None:
+        missing = Violation(("body",), "missing", "Field required", None, "Send a JSON object, even if empty.")
+        return None, [missing] if schema.is_required else []
+    is_valid = is_standard and schema.validator.is_valid(sent)
+    if is_valid and all(_is_plain(shape, value) for _, shape, value in _fields(schema, sent)):
+        return sent, []
+    fail_fast = data.count(b",") > _FEW_VALUES
+    if is_standard:
+        return _judge_body(schema, sent, lenient, fail_fast)
+    # Pydantic refuses a lone surrogate in a text that has limits, but the service was seen to take one in a question.
+    refusals = [] if operation.id in RUN_OPERATIONS else _coerce(schema, sent, ("body",), fail_fast)[1]
+    body, violations = _judge_body(schema, without_surrogates(sent), lenient, fail_fast)
+    return body, [*(refusals if any(each.type == "string_unicode" for each in refusals) else violations), _NOT_STANDARD]
 
 
-def _body_violations(schema: Schema, body: Any, lenient: bool) -> list[Violation]:
-    """List a body's mistakes, refusals first. Fields that the request can do without are taken out of `body`."""
-    taken_out = list(_take_out_spare_fields(schema.definition, body, ("body",), lenient))
+def _unreadable(data: bytes, error: BadJSON | Undecodable) -> Violation:
+    remedy = "Send the body uncompressed." if data[:2] == b"\x1f\x8b" else f"Send plain JSON in UTF-8 ({error})."
+    if isinstance(error, BadJSON):
+        return Violation(("body", error.position), BROKEN_JSON, "JSON decode error", None, remedy)
+    return Violation(("body",), UNDECODABLE, "There was an error parsing the body", None, remedy)
+
+
+def _judge_body(schema: Schema, sent: Any, lenient: bool, fail_fast: bool) -> tuple[Any, list[Violation]]:
+    """The body as the service reads it, and its mistakes. A null that an optional field doesn't allow is left out."""
+    body, violations = _coerce(schema, sent, ("body",), fail_fast)
+    if not violations:
+        # The contract's validator lets an address with a name pass, which the format doesn't allow.
+        named = [
+            converted(location, value, "email")
+            for location, shape, value in _fields(schema, sent)
+            if shape.schema.get("format") == "email" and str(value).endswith(">")
+        ]
+        return body, _contract_violations(schema, sent, ("body",), fail_fast) or named
+    owners = {
+        (*location, name): fields
+        for location, shape, fields in described_objects(schema.definition, sent, ("body",))
+        for name in shape.properties
+        if name in fields and fields[name] is None and name not in shape.required
+    }
+    for index, violation in enumerate(violations):
+        if (fields := owners.pop(violation.location, None)) is not None:
+            del fields[name := str(violation.location[-1])]
+            remedy = f"Leave {name} out, or give it a value; null is not allowed here."
+            violations[index] = replace(violation, remedy=remedy, tolerated=lenient, optional_null=True)
+    if not all(violation.optional_null for violation in violations):
+        return sent, violations
+    body, others = _judge_body(schema, sent, lenient, fail_fast)
+    return body, violations + others
+
+
+def _is_plain(shape: Shape, value: Any) -> bool:
+    """Whether the service is sure to take a value that the contract allows. A leap second is one that it doesn't."""
+    if not isinstance(value, str):
+        return True
+    if shape.is_moment:
+        return parse_moment(value) is not None and not value.endswith("z")
+    return shape.schema.get("format") != "email" and not ("x-read-as" in shape.schema and value.isspace())
+
+
+def _fields(schema: Schema, body: Any) -> Iterator[tuple[Location, Shape, Any]]:
+    """Each field of a body that the schema describes: its place, its shape and its value."""
+    for location, shape, fields in described_objects(schema.definition, body, ("body",)):
+        for name in shape.properties.keys() & fields.keys():
+            yield (*location, name), shape_of(shape.properties[name]), fields[name]
+
+
+def _coerce(schema: Schema, sent: Any, root: Location, fail_fast: bool = False) -> tuple[Any, list[Violation]]:
+    from mockserver.contract.coercion import coerce
+
+    value, errors = coerce(schema.definition, sent, fail_fast)
+    return value, [from_pydantic_error(error, root) for error in errors]
+
+
+def _contract_violations(schema: Schema, sent: Any, root: Location, fail_fast: bool = False) -> list[Violation]:
+    """Where a value that Pydantic took breaks the contract."""
     try:
-        schema.validator.validate(body)
+        schema.validator.validate(sent)
     except jsonschema_rs.ValidationError as first:
-        # The validator collects every error before it yields one, so only a body of few values is asked for all.
-        errors = schema.validator.iter_errors(body) if _has_short_lists(schema.definition, body) else [first]
-        taken_out[:0] = [from_schema_error(error, ("body",)) for error in errors]
-    return sorted(taken_out, key=lambda violation: violation.tolerated)
-
-
-def _take_out_spare_fields(definition: dict[str, Any], body: Any, root: Location, lenient: bool) -> Iterator[Violation]:
-    """Remove optional fields that hold a forbidden null, or a date in a form that only the service reads."""
-    for location, shape, fields in list(described_objects(definition, body, root)):
-        for name, field in shape.properties.items():
-            if name not in fields or name in shape.required:
-                continue
-            value = fields[name]
-            if value is not None and not shape_of(field).is_moment:
-                continue
-            error = next(Schema(field).validator.iter_errors(value), None)
-            if error is None:
-                continue
-            violation = from_schema_error(error, (*location, name))
-            if value is None:
-                remedy = f"Leave {name} out, or give it a value; null is not allowed here."
-                yield replace(violation, remedy=remedy, tolerated=lenient, optional_null=True)
-            else:
-                yield _tolerate_loose_date(violation)
-            del fields[name]
-
-
-def _has_short_lists(definition: dict[str, Any], body: Any) -> bool:
-    return all(
-        len(value) <= _SHORT_LIST
-        for _, _, fields in described_objects(definition, body, ())
-        for value in fields.values()
-        if isinstance(value, list)
-    )
-
-
-def _tolerate_loose_date(violation: Violation) -> Violation:
-    """The service reads more forms of a date than the contract's date-time allows."""
-    value = violation.value
-    readable = violation.type.startswith("datetime") and isinstance(value, str) and parse_moment(value) is not None
-    return replace(violation, message="Not an RFC 3339 date-time", tolerated=True) if readable else violation
+        errors = [first] if fail_fast else schema.validator.iter_errors(sent)
+        return [from_schema_error(error, root) for error in errors]
+    return []

@@ -1,18 +1,25 @@
 """A way in which a request breaks the contract, in the service's words and with a remedy in ours."""
 
-from typing import Any
+import re
+from typing import TYPE_CHECKING, Any
 
 import jsonschema_rs
 from msgspec import Struct
 
 from mockserver.contract.shapes import Location
-from mockserver.text import plural, shorten, show
+from mockserver.text import shorten
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+# The types of violation that are about the body's text as a whole.
+BROKEN_JSON, UNDECODABLE, NOT_STANDARD = "json_invalid", "body_parsing", "json_not_standard"
 
 
 class Violation(Struct, frozen=True):
     """One mistake in a request: where it is, the service's type and message for it, and our remedy."""
 
-    location: Location  # starts with "path", "query", "header" or "body"
+    location: Location  # starts with "path", "query" or "body"
     type: str
     message: str
     value: Any
@@ -21,68 +28,81 @@ class Violation(Struct, frozen=True):
     optional_null: bool = False  # what --lenient reads as left out
 
 
-_TYPES = {
-    "string": ("string_type", "Input should be a valid string"),
-    "boolean": ("bool_type", "Input should be a valid boolean"),
-    "number": ("float_type", "Input should be a valid number"),
-    "integer": ("int_parsing", "Input should be a valid integer, unable to parse string as an integer"),
-    "array": ("list_type", "Input should be a valid list"),
-    "object": ("dict_type", "Input should be a valid dictionary"),
-    "null": ("none_required", "Input should be None"),
-}
-_BOUNDS = {
-    "minimum": ("greater_than_equal", "greater than or equal to"),
-    "exclusiveMinimum": ("greater_than", "greater than"),
-    "maximum": ("less_than_equal", "less than or equal to"),
-    "exclusiveMaximum": ("less_than", "less than"),
+_SEE_SCHEMA = "See the schema in /openapi.json."
+_FORMAT_REMEDIES = {
+    "date-time": "Send a date and time with an offset, such as 2026-01-15T10:30:00Z.",
+    "date": "Send a date, such as 2026-01-15.",
+    "email": "Send a plain address at a public domain, such as name@example.com.",
 }
 _TEXT_REMEDIES = {"integer": "Send an integer.", "boolean": "Send true or false."}
-MOMENT_REMEDY = "Send a date and time with an offset, such as 2026-01-15T10:30:00Z."
+# By the first word of the type of Pydantic's error.
+_JSON_TYPES = {
+    "string": "string",
+    "bool": "boolean",
+    "int": "integer",
+    "float": "number",
+    "list": "array",
+    "dict": "object",
+    "model": "object",
+}
+# By the whole type. They are filled from the error's context.
+_REMEDIES = {
+    "missing": "Send {name}.",
+    "extra_forbidden": "Leave {name} out; this route refuses unknown keys.",
+    "enum": "Send {expected}.",
+    "string_pattern_mismatch": "Send the id exactly as the service gave it.",
+    "string_too_short": "Send a longer text.",
+    "string_too_long": "Shorten the text.",
+    "string_unicode": "Don't cut text in the middle of a character.",
+    "too_short": "Send at least {min_length}.",
+    "too_long": "Send the last {max_length} at most.",
+    "greater_than": "Send a number greater than {gt:g}.",
+    "greater_than_equal": "Send a number greater than or equal to {ge:g}.",
+    "less_than": "Send a number less than {lt:g}.",
+    "less_than_equal": "Send a number less than or equal to {le:g}.",
+}
+_OFFSET_READ_AS_SPACE = re.compile(r":\d\d(\.\d+)? \d\d:?\d\d$")
+
+
+def from_pydantic_error(error: "ErrorDetails", root: Location) -> Violation:
+    """A mistake for which the service refuses the request."""
+    location, value, context = (*root, *error["loc"]), error["input"], error.get("ctx", {})
+    kind = "enum" if error["type"] == "literal_error" else error["type"]  # most of the service's choices are enums
+    family = kind.partition("_")[0]
+    if kind in _REMEDIES:
+        remedy = _REMEDIES[kind].format(name=shorten(str(location[-1])), **context)
+    elif family in _JSON_TYPES:
+        remedy = _type_remedy(_JSON_TYPES[family], root)
+    elif family == "datetime" and root[0] == "query" and _OFFSET_READ_AS_SPACE.search(value):
+        remedy = "Encode the + of the offset as %2B; a raw + reads as a space."
+    elif family in ("datetime", "date"):
+        remedy = _FORMAT_REMEDIES["date" if family == "date" else "date-time"]
+    else:
+        remedy = _FORMAT_REMEDIES["email"] if "reason" in context else _SEE_SCHEMA
+    return Violation(location, kind, error["msg"], None if kind == "missing" else value, remedy)
 
 
 def from_schema_error(error: jsonschema_rs.ValidationError, root: Location) -> Violation:
-    """Word a validator's error. A keyword that has no wording of its own gets the validator's."""
-    location, keyword, facts = (*root, *error.instance_path), error.kind.name, error.kind.as_dict()
-    value: Any = error.instance
-    limit: Any = facts.get("limit")
-    match keyword:
+    """A mistake in a value that Pydantic took: it converted the value, or else it doesn't know the keyword."""
+    location, facts = (*root, *error.instance_path), error.kind.as_dict()
+    match error.kind.name:
         case "anyOf" | "oneOf" if any(facts.get("context", ())):
             return from_schema_error(_likeliest_branch(error, facts["context"]), root)
-        case "required":
-            name = facts["property"]
-            return Violation((*location, name), "missing", "Field required", None, f"Send {name}.")
         case "type":
-            wanted = min(facts["types"], key=lambda name: name == "null")
-            kind, message = _TYPES[wanted]
-            remedy = f"Send a JSON {wanted}." if root[0] == "body" else _TEXT_REMEDIES.get(wanted, f"Send a {wanted}.")
-        case "enum":
-            *others, last = (f"'{option}'" for option in facts["options"] if option is not None)
-            options = f"{', '.join(others)} or {last}" if others else last
-            kind, message, remedy = "enum", f"Input should be {options}", f"Send {options}."
-        case "pattern":
-            kind, message = "string_pattern_mismatch", f"String should match pattern '{facts['pattern']}'"
-            remedy = "Send the id exactly as the service gave it."
-        case "minLength":
-            kind, message = "string_too_short", f"String should have at least {plural(int(limit), 'character')}"
-            remedy = "Send some text." if limit == 1 else "Send a longer text."
-        case "maxLength":
-            kind, message = "string_too_long", f"String should have at most {limit} characters"
-            remedy = "Shorten the text."
-        case "minItems":
-            kind, remedy = "too_short", f"Send at least {limit}."
-            message = f"List should have at least {plural(int(limit), 'item')} after validation, not {len(value)}"
-        case "maxItems":
-            kind, remedy = "too_long", f"Send the last {limit} at most."
-            message = f"List should have at most {limit} items after validation, not {len(value)}"
-        case "format" if facts["format"] in ("date", "date-time"):
-            kind, message = "datetime_from_date_parsing", "Input should be a valid datetime or date"
-            remedy = MOMENT_REMEDY
-        case _ if keyword in _BOUNDS:
-            kind, relation = _BOUNDS[keyword]
-            message, remedy = f"Input should be {relation} {limit}", f"Send a number {relation} {show(limit)}."
-        case _:
-            kind, message, remedy = "value_error", shorten(error.message, 200), "See the schema in /openapi.json."
-    return Violation(location, kind, message, value, remedy)
+            return converted(location, error.instance, min(facts["types"], key=lambda name: name == "null"))
+        case "format" if facts["format"] in _FORMAT_REMEDIES:
+            return converted(location, error.instance, facts["format"])
+    return Violation(location, "value_error", shorten(error.message, 200), error.instance, _SEE_SCHEMA)
+
+
+def converted(location: Location, value: Any, wanted: str) -> Violation:
+    """A value that is not of the type or format that the contract wants, and that the service reads as one."""
+    remedy = _FORMAT_REMEDIES.get(wanted) or _type_remedy(wanted, location)
+    return Violation(location, "converted", f"Not a proper {wanted}; the service converts it", value, remedy, True)
+
+
+def _type_remedy(wanted: str, location: Location) -> str:
+    return f"Send a JSON {wanted}." if location[0] == "body" else _TEXT_REMEDIES.get(wanted, f"Send a {wanted}.")
 
 
 def _likeliest_branch(

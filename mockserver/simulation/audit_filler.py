@@ -12,7 +12,7 @@ from mockserver.scenario.size import SCENARIO_MEMORY, entry_bytes
 from mockserver.simulation.audit_entries import BLANK, Entry, EntryIndex, Progress, entry_of
 from mockserver.simulation.clock import END_OF_TIME
 from mockserver.simulation.ids import noise, ulid_entropy, ulid_time, uuid4
-from mockserver.simulation.operators import MAPPING_TOOL, object_prefix
+from mockserver.simulation.operators import MAPPING_TOOL, object_id
 
 # What the service stores for a failed REST call, in place of each code.
 ERROR_TEXTS = {
@@ -59,7 +59,7 @@ class Filler(NamedTuple):
 class Template:
     """What the given fields of an entry settle, worked out once for all the entries that have them."""
 
-    __slots__ = ("_fields", "_given", "_has_fingerprint", "_key_prefix", "_object_prefix", "_other_auth", "_surface")
+    __slots__ = ("_fields", "_given", "_has_fingerprint", "_key_prefix", "_made_by", "_other_auth", "_surface")
 
     def __init__(self, writer: Writer, given: Mapping[str, Any], has_prose_errors: bool) -> None:
         surface = self._surface = given.get("surface", "operator" if given.get("operator_type") else "api")
@@ -73,7 +73,7 @@ class Template:
             fields["operator_type"] = "mapping" if operation == MAPPING_TOOL else "author"
         self._fields, self._given = {**BLANK, **fields}, given
         self._has_fingerprint = not is_in_prose
-        self._object_prefix = object_prefix(operation) if status == "completed" else None
+        self._made_by = operation if status == "completed" else None
         self._key_prefix, self._other_auth = writer.key_prefix, "oauth" if surface == "mcp" else "jwt_token"
 
     def fill(self, key: str, at: int, arrival: tuple[int, ...] = (), operation_id: str | None = None) -> Entry:
@@ -83,8 +83,8 @@ class Template:
         fields["duration_ms"] = (1500 + (bits >> 80) % 60_000) / 100
         if self._has_fingerprint:
             fields["arguments_fingerprint"] = (bits >> 256).to_bytes(32).hex()
-        if self._object_prefix is not None:
-            fields["object_ids"] = [f"{self._object_prefix}_{time}{ulid_entropy(bits >> 100)}"]
+        if self._made_by is not None:
+            fields["object_ids"] = [object_id(self._made_by, at, bits >> 100)]
         if self._surface != "mcp":
             fields["operation_id"] = operation_id or f"op_{time}{ulid_entropy(bits >> 176)}"
         # Operators run on the worker, where there is no request to take a credential from.

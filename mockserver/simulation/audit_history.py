@@ -237,6 +237,12 @@ class HistoryCharges:
     def rows(self, start: int | None, end: int | None, offset: int) -> Iterator[Transaction]:
         return map(self._row, self._between(start, end)[offset:])
 
+    def by(self, user_id: str) -> "HistoryCharges":
+        deck = [charge for charge in self._deck if charge.user_id == user_id]
+        deals, rest = divmod(self._count, len(self._deck))
+        count = deals * len(deck) + sum(charge.user_id == user_id for charge in self._deck[:rest])
+        return HistoryCharges(self._key, self._graph_id, deck, count, self._end, self._span)
+
     def _between(self, start: int | None, end: int | None) -> range:
         first = 0 if end is None else self._first_older(end + 1)
         return range(first, self._count if start is None else min(self._count, self._first_older(start)))

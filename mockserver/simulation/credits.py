@@ -53,6 +53,9 @@ class PastCharges(Protocol):
     def rows(self, start: int | None, end: int | None, offset: int) -> Iterator[Transaction]:
         """A period's transactions, newest first."""
 
+    def by(self, user_id: str) -> "PastCharges":
+        """Those of one user."""
+
 
 class Account:
     """One pool of credits: its balance, this month's use, and its transactions, oldest first."""
@@ -69,6 +72,7 @@ class Account:
         self.next_allocation = next_month_start(now)
         self.rows: deque[Transaction] = deque()
         self.dropped = DroppedCharges()
+        self.months: dict[tuple[str, int], Totals] = {}  # by user and the month's start
 
     def between(self, start: int | None, end: int | None) -> list[Transaction]:
         """The rows that are kept, newest first. Both ends are inclusive."""
@@ -81,6 +85,11 @@ class Account:
         rows = [row for row in self.between(start, end) if row.type == CONSUMPTION]
         kept = Totals(len(rows), -sum(row.amount for row in rows), rows[-1].at, rows[0].at) if rows else Totals()
         return kept.plus(self.dropped.totals(start, end)).plus(self.past.totals(start, end) if self.past else Totals())
+
+    def month_of(self, user_id: str, start: int) -> Totals:
+        """Add up one user's model calls in the calendar month that begins at `start`."""
+        past = self.past.by(user_id).totals(start, next_month_start(start) - 1) if self.past else Totals()
+        return past.plus(self.months.get((user_id, start), Totals()))
 
 
 class DroppedCharges:
@@ -139,6 +148,8 @@ class Ledger:
             account.spent += amount
             account.month_spent += amount
             account.month_charges += 1
+            month = (user_id, month_start(at))
+            account.months[month] = account.months.get(month, Totals()).plus(Totals(1, amount, at, at))
             self._charges += 1
             self._post(account, Transaction(at, self._charges, CONSUMPTION, -amount, graph_id, user_id, call))
         return not is_short

@@ -7,6 +7,7 @@ from msgspec import Struct
 from mockserver.scenario.model import Tokens
 from mockserver.scenario.pricing import price
 from mockserver.scenario.rules import OPERATOR_ALIASES
+from mockserver.simulation.ids import ulid
 
 
 class Mode(Struct, frozen=True):
@@ -116,6 +117,14 @@ def tools_of(operator: Operator) -> tuple[str, ...]:
     if operator is MAPPING:
         return (MAPPING_TOOL,)
     return (*READ_TOOLS, *AUTHOR_TOOLS) if operator is AUTHOR else READ_TOOLS
+
+
+def object_id(operation: str, moment: int, entropy: int) -> str:
+    """The id of what a write made: a prefix and a ULID, which for a memory is written in hex."""
+    prefix = object_prefix(operation)
+    if prefix == "mem":
+        return f"mem_{moment // 1000:012x}{entropy % 2**80:020x}"
+    return f"{prefix}_{ulid(moment, entropy)}"
 
 
 def object_prefix(operation: str) -> str:

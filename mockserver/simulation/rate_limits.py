@@ -3,6 +3,7 @@
 from collections import OrderedDict, deque
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mockserver.contract.moments import SECOND
 from mockserver.scenario.model import Graph
@@ -23,15 +24,14 @@ class Limit(Struct, frozen=True):
     detail: str
     labels: dict[str, str]
     shown_on_success: bool
-    graph_id: str | None = None  # if the graph is the bucket, and not the caller
+    shared_by: str | None = None  # what the calls are counted for, if not for the caller
     window: int = WINDOW_SECONDS
+    tells_reset: bool = True
 
     def refusal(self, now: int, retry_after: int | None = None) -> Refusal:
         retry_after = self.window if retry_after is None else retry_after
-        reset = str(now // SECOND + retry_after)
-        return Refusal(
-            429, self.detail, {"Retry-After": str(retry_after), **self.headers(0), "X-RateLimit-Reset": reset}
-        )
+        reset = {"X-RateLimit-Reset": str(now // SECOND + retry_after)} if self.tells_reset else {}
+        return Refusal(429, self.detail, {"Retry-After": str(retry_after), **self.headers(0), **reset})
 
     def headers(self, remaining: int) -> dict[str, str]:
         return {"X-RateLimit-Limit": str(self.per_minute), "X-RateLimit-Remaining": str(remaining), **self.labels}
@@ -45,12 +45,18 @@ class Bucket(Struct, frozen=True):
     detail: str = "Rate limit exceeded"
     type_header: str | None = None  # a bucket that has one shows no rate headers on success
     per_minute_by_token: int | None = None
-    window: int = WINDOW_SECONDS  # `per_minute` counts over this many seconds
 
     def limit(self, graph: Graph | None, by_key: bool) -> Limit:
         per_minute = self.per_minute if by_key else self.per_minute_by_token or self.per_minute
         labels = {"X-RateLimit-Type": self.type_header} if self.type_header else {}
-        return Limit(self.name, per_minute, self.detail, labels, shown_on_success=not labels, window=self.window)
+        return Limit(self.name, per_minute, self.detail, labels, shown_on_success=not labels)
+
+
+class SignInBucket(Bucket, frozen=True):
+    """The attempts to sign in of five minutes. The service counts them for an address, and the mock for a sandbox."""
+
+    def limit(self, graph: Graph | None, by_key: bool) -> Limit:
+        return Limit(self.name, self.per_minute, self.detail, {}, False, "everyone", window=300, tells_reset=False)
 
 
 class CategoryBucket(Bucket, frozen=True):
@@ -86,12 +92,12 @@ STREAMS = Bucket(
 )
 
 
-def _typed(name: str, count: int, window: int = WINDOW_SECONDS) -> Bucket:
-    return Bucket(name, count, f"Rate limit exceeded for {name} operations", name, window=window)
+def _typed(name: str, count: int) -> Bucket:
+    return Bucket(name, count, f"Rate limit exceeded for {name} operations", name)
 
 
 GENERAL = _typed("general_api", 200)
-LOGIN = _typed("login", 5, window=300)
+LOGIN = SignInBucket("login", 5, "Too many authentication attempts. Please try again later.")
 REFRESH = _typed("jwt_refresh", 20)
 LOGOUT = _typed("logout", 300)
 AUTH_STATUS = _typed("auth_status", 600)
@@ -106,8 +112,10 @@ class RateLimiter:
         self._calls: OrderedDict[tuple[str, object], deque[int]] = OrderedDict()
 
     def admit(self, limit: Limit, caller: object) -> dict[str, str]:
-        """Count a call and return the headers of its reply, or raise the 429."""
-        now, bucket = self._clock.now, (limit.name, limit.graph_id or caller)
+        """Count a call and return the headers of its reply, or raise the 429. Unknown callers share a tenth."""
+        now, bucket = self._clock.now, (limit.name, limit.shared_by or caller)
+        if bucket[1] is None:
+            limit = replace(limit, per_minute=limit.per_minute // 10)
         calls = self._calls.setdefault(bucket, deque())
         self._calls.move_to_end(bucket)
         if len(self._calls) > _MOST_BUCKETS:

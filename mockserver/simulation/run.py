@@ -13,8 +13,8 @@ from mockserver.simulation.admission import pass_gates
 from mockserver.simulation.audit_entries import MOST_OBJECTS, make_entry
 from mockserver.simulation.clock import Clock, Timer
 from mockserver.simulation.events import Asked, Cancelled, Completed, Event, Failed, Progressed, Resumed, Started
-from mockserver.simulation.ids import Ids, fingerprint, noise, ulid
-from mockserver.simulation.operators import MODES, object_prefix
+from mockserver.simulation.ids import Ids, fingerprint, noise
+from mockserver.simulation.operators import MODES, object_id
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.run_record import CANCELLED, CEILING, STEP_LIMIT, RunRecord, RunSpec
 from mockserver.simulation.states import FINAL, TRANSITIONS, State
@@ -208,7 +208,7 @@ class Run(RunRecord):
         now, spec = self._clock.now, self.spec
         entry_id = self._ids.write(now)
         bits, operation = noise(entry_id), write.tool or ""
-        objects = (f"{object_prefix(operation)}_{ulid(now, bits)}",) if write.objects is None else write.objects
+        objects = (object_id(operation, now, bits),) if write.objects is None else write.objects
         fields = {
             "id": "oma_" + entry_id,
             "surface": "operator",

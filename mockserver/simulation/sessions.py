@@ -35,10 +35,12 @@ class Sessions:
         return scenario.api_keys.get(key) or scenario.api_keys.get(stand_in_for(key), scenario.fallback_user)
 
     def user_of_token(self, token: str) -> User | None:
+        return None if self.is_revoked(token) else self.holder_of(token)
+
+    def holder_of(self, token: str) -> User | None:
+        """The user of a token that has not expired, even if it is revoked."""
         claims = read_token(token)
-        if self.is_revoked(token) or (claims and claims.expires * SECOND <= self._clock.now):
-            return None
-        return self._owner(token, claims)
+        return None if claims and claims.expires * SECOND <= self._clock.now else self._owner(token, claims)
 
     def owner_of(self, token: str) -> User | None:
         """The user of a token, even one that has expired or is revoked."""
@@ -57,9 +59,7 @@ class Sessions:
 
     def revoke(self, secret: str, moment: int | None = None) -> None:
         """Refuse a key or token from a moment on, or at once."""
-        key = hash(_listed_form(secret))
-        if moment is None or key not in self._revoked:
-            self._revoked[key] = moment
+        self._revoked[hash(_listed_form(secret))] = moment
         if len(self._revoked) > REVOCATIONS:
             self._revoked.popitem(last=False)
 
@@ -71,7 +71,7 @@ class Sessions:
         return user
 
     def refresh(self, token: str) -> User:
-        """The user who may have a new token for this one, which then has five seconds left."""
+        """The user who may have a new token for this one, which has five seconds left after each refresh."""
         claims, now = read_token(token), self._clock.now
         user, overdue = self._owner(token, claims), now - claims.expires * SECOND if claims else -1
         if not token or (user is None and not (claims and claims.is_genuine) and not self.is_revoked(token)):

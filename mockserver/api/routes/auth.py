@@ -1,5 +1,6 @@
 """Signing in and out, refreshing a session, and who the caller is."""
 
+import re
 from typing import Any
 
 from mockserver.api.auth import PUBLIC, Auth, BearerAuth, bearer_token, not_authenticated
@@ -13,6 +14,8 @@ from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.sessions import REFRESH_THRESHOLD_SECONDS
 
 _SECOND_FACTOR_SECONDS = 300
+# The service checks an address twice, and the second time refuses apostrophes, accents and the like.
+_PLAIN_ADDRESS = re.compile(r"[\w.%+-]+@[\w.-]+\.[A-Za-z]{2,}", re.ASCII)
 
 
 class _RefreshAuth(Auth):
@@ -29,8 +32,10 @@ class _RefreshAuth(Auth):
     "loginUser", auth=PUBLIC, group=Group.AUTH, bucket=LOGIN, refusals={401: refusal(401, "Invalid email or password")}
 )
 async def sign_in(request: RequestContext) -> Reply:
-    sessions = request.simulation.sessions
-    user = sessions.sign_in(request.body["email"], request.body["password"].partition("~")[0])
+    sessions, email = request.simulation.sessions, request.body["email"]
+    if not _PLAIN_ADDRESS.fullmatch(email):
+        raise Refusal(400, "Invalid email format")
+    user = sessions.sign_in(email, request.body["password"].partition("~")[0])
     if not user.has_passkey:
         return _session(request, user, "Login successful")
     challenge = sessions.issue(user, request.exchange.sandbox, "mfa", _SECOND_FACTOR_SECONDS)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from mockserver.api.auth import GRAPH
 from mockserver.api.context import RequestContext
+from mockserver.api.errors import Invalid
 from mockserver.api.route import route
 from mockserver.contract.moments import format_moment
 from mockserver.contract.reply import Reply, json_reply
@@ -55,8 +56,12 @@ def _failure(request: RequestContext) -> Refusal:
 
 
 def _fail_on_bad_dates(request: RequestContext, violations: list[Violation]) -> Refusal | None:
-    only_dates = all(each.type.startswith("datetime") for each in violations)
-    return _failure(request) if only_dates and request.simulation.scenario.dialect.fails_on_bad_credit_date else None
+    """The service reads the dates in its handler, so their mistakes are in no 422."""
+    dialect = request.simulation.scenario.dialect
+    if not dialect.fails_on_bad_credit_date:
+        return None
+    others = [each for each in violations if not each.type.startswith("datetime")]
+    return Invalid(others, dialect) if others else _failure(request)
 
 
 @route(
@@ -90,7 +95,7 @@ async def list_transactions(request: RequestContext) -> Reply:
         "summary": {MODEL_CALL: _summary(totals)} if totals.charges else {},
         "total_count": count,
         "filtered_count": len(page),
-        "date_range": {"start": asked.get("start_date", "all"), "end": asked.get("end_date", "all")},
+        "date_range": {"start": asked.get("start_date") or "all", "end": asked.get("end_date") or "all"},
     }
     request.simulation.after_graph_read(request.graph)
     return replace(json_reply(listing), headers=headers)

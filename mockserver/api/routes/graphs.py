@@ -8,11 +8,13 @@ from mockserver.api.route import route
 from mockserver.contract.moments import format_moment
 from mockserver.contract.reply import Reply, json_reply
 from mockserver.scenario.model import Graph
-from mockserver.simulation.rate_limits import GENERAL, USER_MANAGEMENT
+from mockserver.simulation.rate_limits import USER_MANAGEMENT
 from mockserver.simulation.refusal import Refusal
 
+_REPOSITORY_ROLES = {"viewer": "read", "member": "write", "admin": "admin"}
 
-@route("getGraphs", auth=ACCOUNT, bucket=GENERAL)
+
+@route("getGraphs", auth=ACCOUNT, bucket=USER_MANAGEMENT)
 async def list_graphs(request: RequestContext) -> Reply:
     world, user_id = request.simulation.world, request.user.id
     chosen = world.selected.get(user_id, request.user.selected_graph)
@@ -20,12 +22,12 @@ async def list_graphs(request: RequestContext) -> Reply:
         each.spec for name, each in world.graphs.items() if name in request.simulation.scenario.graphs or name == chosen
     )
     graphs = [graph for graph in shown if user_id in graph.roles]
-    selected = next((graph.id for graph in graphs if graph.id == chosen), graphs[0].id if graphs else None)
+    selected = next((graph.id for graph in graphs if graph.id == chosen), None)
     created = format_moment(request.simulation.world.start)
     listed = [
         {
             **_identify(graph),
-            "role": graph.roles[request.user.id],
+            "role": _REPOSITORY_ROLES[graph.roles[user_id]] if graph.is_repository else graph.roles[user_id],
             "isSelected": graph.id == selected,
             "createdAt": created,
         }

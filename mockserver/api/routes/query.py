@@ -17,11 +17,8 @@ from mockserver.scenario.model import QueryRule
 from mockserver.scenario.rules import one_line
 from mockserver.simulation.ids import noise
 from mockserver.simulation.rate_limits import GRAPH_QUERY
-from mockserver.simulation.refusal import Refusal, mock_error
+from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.world import write_access_denied
-
-# Characters. No tier of the service takes a longer query.
-QUERY_LENGTH = 100_000
 
 _USUAL_TIMEOUT = 60
 _MADE_UP = "These rows are made up by the mock server. Script them under queries in the scenario."
@@ -34,8 +31,6 @@ async def run_query(request: RequestContext) -> Reply:
     from mockserver.simulation.cypher import Statement
 
     simulation, graph, query = request.simulation, request.graph.spec, request.body["query"]
-    if len(query) > QUERY_LENGTH:
-        raise mock_error(f"The query is longer than {QUERY_LENGTH:,} characters. Send long values as parameters.")
     statement, parameters, text = Statement(query), request.body.get("parameters") or {}, one_line(query)
     if statement.writes and (graph.is_repository or not graph.is_subgraph):
         raise Refusal(403, _READ_ONLY)

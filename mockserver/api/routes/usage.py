@@ -6,7 +6,7 @@ from mockserver.api.auth import GRAPH
 from mockserver.api.context import RequestContext
 from mockserver.api.route import refusal, route
 from mockserver.api.routes.credits import MODEL_CALL, credit_tier
-from mockserver.contract.moments import DAY, format_moment, month_start
+from mockserver.contract.moments import format_moment, month_start
 from mockserver.contract.reply import Reply, json_reply
 from mockserver.simulation.rate_limits import GRAPH_ANALYTICS, GRAPH_QUERY, GRAPH_READ
 
@@ -15,14 +15,24 @@ class _Tier(NamedTuple):
     query: tuple[int, int]  # seconds, chunk size
     copy: tuple[float, int, int, int, int]  # gigabytes, seconds, at once, files, a day (-1: no limit)
     backup: tuple[float, int, int]  # gigabytes, days kept, a day
+    storage_gb: float
+    documents: int = 0
+    subgraphs: int = 0
+    content: tuple[int, ...] = ()  # rows of a copy, of a table and of a chunk
 
 
 # From the service's deployment settings.
 _TIERS = {
-    "ladybug-standard": _Tier((30, 1000), (1.0, 900, 1, 100, 25), (10.0, 7, 2)),
-    "ladybug-large": _Tier((60, 1500), (5.0, 1800, 3, 1000, 50), (50.0, 30, 10)),
-    "ladybug-xlarge": _Tier((120, 2000), (10.0, 3600, 5, 10_000, -1), (100.0, 90, -1)),
-    "ladybug-shared": _Tier((300, 2500), (10.0, 3600, 3, 10_000, -1), (100.0, 90, 5)),
+    "ladybug-standard": _Tier(
+        (30, 1000), (1.0, 900, 1, 100, 25), (10.0, 7, 2), 20.0, 100, 3, (2_000_000, 5_000_000, 500_000)
+    ),
+    "ladybug-large": _Tier(
+        (60, 1500), (5.0, 1800, 3, 1000, 50), (50.0, 30, 10), 50.0, 1000, 10, (10_000_000, 25_000_000, 1_000_000)
+    ),
+    "ladybug-xlarge": _Tier(
+        (120, 2000), (10.0, 3600, 5, 10_000, -1), (100.0, 90, -1), 100.0, 10_000, 25, (50_000_000, 10**8, 5_000_000)
+    ),
+    "ladybug-shared": _Tier((300, 2500), (10.0, 3600, 3, 10_000, -1), (100.0, 90, 5), 100.0),
 }
 _COPY_KEYS = (
     "max_file_size_gb",
@@ -32,7 +42,7 @@ _COPY_KEYS = (
     "daily_copy_operations",
 )
 _BACKUP_KEYS = ("max_backup_size_gb", "backup_retention_days", "max_backups_per_day")
-_DAYS = {"24h": 1, "7d": 7, "30d": 30}
+_CONTENT_KEYS = ("max_rows_per_copy", "max_single_table_rows", "chunk_size_rows")
 
 
 @route("getGraphLimits", auth=GRAPH, bucket=GRAPH_READ, refusals={500: refusal(500, "Failed to retrieve graph limits")})
@@ -41,13 +51,14 @@ async def read_limits(request: RequestContext) -> Reply:
     name = "ladybug-shared" if graph.is_repository else graph.tier
     tier, queries = _TIERS[name], GRAPH_QUERY.limit(graph, by_key=True).per_minute
     credits = {"monthly_ai_credits": account.allocation // 100, "current_balance": account.balance // 100}
+    documents = {"current_count": 0, "max_documents": tier.documents, "approaching_limit": False}
     return json_reply(
         {
             "graph_id": graph.id,
-            "subscription_tier": name,
+            "subscription_tier": "ladybug-standard" if graph.is_repository else name,
             "graph_tier": name,
             "is_shared_repository": graph.is_repository,
-            "storage": {"current_usage_gb": None, "max_storage_gb": tier.backup[0], "approaching_limit": False},
+            "storage": {"current_usage_gb": None, "max_storage_gb": tier.storage_gb, "approaching_limit": False},
             "queries": {
                 "max_timeout_seconds": tier.query[0],
                 "chunk_size": tier.query[1],
@@ -65,9 +76,23 @@ async def read_limits(request: RequestContext) -> Reply:
                 "burst_capacity": queries,
             },
             "credits": None if graph.is_repository or graph.is_subgraph else credits,
-            **dict.fromkeys(("documents", "subgraphs", "content", "instance")),
+            "documents": None if graph.is_repository else documents,
+            "subgraphs": None if graph.is_repository or graph.is_subgraph else _subgraphs(request, tier.subgraphs),
+            "content": None if graph.is_repository else dict(zip(_CONTENT_KEYS, tier.content, strict=True)),
+            "instance": None,
         }
     )
+
+
+def _subgraphs(request: RequestContext, most: int) -> dict[str, Any]:
+    graphs = request.simulation.scenario.graphs.values()
+    count = sum(graph.is_subgraph and graph.root_id == request.graph.spec.id for graph in graphs)
+    return {
+        "current_count": count,
+        "max_allowed": most,
+        "remaining": max(0, most - count),
+        "approaching_limit": count > 0.8 * most,
+    }
 
 
 @route("getGraphUsage", auth=GRAPH, bucket=GRAPH_ANALYTICS)
@@ -88,7 +113,11 @@ async def read_usage(request: RequestContext) -> Reply:
 
 
 def _credit_summary(request: RequestContext) -> dict[str, Any] | None:
-    totals = request.account.totals(*_period(request.query["time_range"], request.simulation.clock.now))
+    """The caller's own use in a calendar month, which is this one for every period but `last_month`."""
+    month = month_start(request.simulation.clock.now)
+    if request.query["time_range"] == "last_month":
+        month = month_start(month - 1)
+    totals = request.account.month_of(request.user.id, month)
     if not totals.charges:
         return None
     credits = totals.centicredits / 100
@@ -101,9 +130,3 @@ def _credit_summary(request: RequestContext) -> dict[str, Any] | None:
         "billable_operations": totals.charges,
         "transaction_count": totals.charges,
     }
-
-
-def _period(name: str, now: int) -> tuple[int, int]:
-    if name == "last_month":
-        return month_start(month_start(now) - 1), month_start(now) - 1
-    return month_start(now) if name == "current_month" else now - _DAYS[name] * DAY, now

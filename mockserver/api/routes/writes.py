@@ -1,8 +1,9 @@
 """Ordinary writes: three that are built in, and those that a scenario declares."""
 
+from functools import partial
 from typing import Any
 
-from mockserver.api.auth import GRAPH
+from mockserver.api.auth import GraphAuth
 from mockserver.api.context import RequestContext
 from mockserver.api.errors import Invalid
 from mockserver.api.route import Refusals, route
@@ -13,17 +14,22 @@ from mockserver.contract.reply import Reply
 from mockserver.contract.violations import Violation
 from mockserver.faults.fault import Group
 from mockserver.scenario.model import WriteRule
-from mockserver.scenario.rules import BUILT_IN_WRITES
 from mockserver.simulation.rate_limits import EXTENSION_WRITES, GRAPH_MANAGEMENT
 from mockserver.simulation.refusal import Refusal, mock_error
 from mockserver.simulation.run_record import RunRecord
 from mockserver.simulation.world import write_access_denied
-from mockserver.simulation.writes import Dispatch, WriteRequest, key_in_use, pass_write_gates
+from mockserver.simulation.writes import Dispatch, WriteRequest, key_in_use
 from mockserver.text import shorten
 
 
 def _name(request: RequestContext) -> str:
     return request.exchange.path.rpartition("/")[2]
+
+
+def _family(request: RequestContext) -> str:
+    """The extension whose operation it is, or "graph"."""
+    root, name = request.exchange.path.split("/")[1:3]
+    return name if root == "extensions" else "graph"
 
 
 _REFUSALS: Refusals = {
@@ -32,20 +38,43 @@ _REFUSALS: Refusals = {
 }
 
 
-@route(
-    "createAgent",
-    "executeExtensionOperation",
-    auth=GRAPH,
-    group=Group.WRITE,
-    bucket=EXTENSION_WRITES,
-    refusals=_REFUSALS,
-)
-@route("remember", "executeGraphOperation", auth=GRAPH, group=Group.WRITE, bucket=GRAPH_MANAGEMENT, refusals=_REFUSALS)
+class _Writer(GraphAuth):
+    """A user who may write, on a graph that takes the operation's family of writes."""
+
+    def screen(self, request: RequestContext) -> None:
+        if not hasattr(request, "graph") or (family := _family(request)) == "graph":
+            return
+        graph = request.graph.spec
+        if graph.is_subgraph:
+            detail = f"Subgraph '{graph.id}' is not addressable via {family} operations; target the parent graph."
+            raise Refusal(403, detail)
+        if graph.is_repository:
+            raise Refusal(403, f"{family} commands are not available on repository graphs")
+        if family not in graph.extensions:
+            raise Refusal(403, f"{family} is not provisioned for this graph")
+        # The service checks the role of this one before the body, and of the others after it.
+        if _name(request) == "auto-map-elements":
+            self.authorize(request)
+
+    def authorize(self, request: RequestContext) -> None:
+        super().authorize(request)
+        graph = request.graph.spec
+        if graph.is_repository:
+            raise Refusal(403, "Content operations are not available on shared repositories")
+        if graph.roles[request.user.id] == "viewer":
+            raise write_access_denied(graph.id)
+
+
+_write_route = partial(route, auth=_Writer(), group=Group.WRITE, refusals=_REFUSALS)
+
+
+@_write_route("createAgent", "executeExtensionOperation", bucket=EXTENSION_WRITES)
+@_write_route("remember", "executeGraphOperation", bucket=GRAPH_MANAGEMENT)
 async def write(request: RequestContext) -> Reply:
     return await _carry_out(request, None)
 
 
-@route("autoMapElements", auth=GRAPH, group=Group.WRITE, bucket=EXTENSION_WRITES, refusals=_REFUSALS)
+@_write_route("autoMapElements", bucket=EXTENSION_WRITES)
 async def map_elements(request: RequestContext) -> Reply:
     def dispatch() -> tuple[RunRecord, dict[str, Any]]:
         # The service queues the task as it is: with no question, and leaving the credits for the worker to check.
@@ -62,7 +91,6 @@ async def map_elements(request: RequestContext) -> Reply:
 
 async def _carry_out(request: RequestContext, dispatch: Dispatch | None) -> Reply:
     writes, clock, asked = request.simulation.writes, request.simulation.clock, _write_request(request)
-    pass_write_gates(asked.family, request.graph.spec, request.user.id)
     rule = _rule_for(request, asked)
     outcome, is_replay = writes.begin(asked, rule, dispatch)
     if not outcome.is_done and rule:
@@ -86,7 +114,7 @@ def _write_request(request: RequestContext) -> WriteRequest:
         body = {key: body.get(key, _default(field)) for key, field in fields.items()}
     return WriteRequest(
         operation=name,
-        family=request.path.get("extension", "graph") if exchange.operation.is_open_ended else BUILT_IN_WRITES[name],
+        family=_family(request),
         graph=request.graph,
         user_id=request.user.id,
         body=body,

@@ -9,6 +9,7 @@ from mockserver.contract.exchange import Exchange
 from mockserver.contract.operations import RUN_OPERATIONS
 from mockserver.contract.secret_names import is_secret_name
 from mockserver.contract.shapes import described_objects
+from mockserver.contract.violations import BROKEN_JSON, NOT_STANDARD, UNDECODABLE, Violation
 from mockserver.simulation.admission import asked_mode
 from mockserver.simulation.operators import MODES, OPERATORS, find_operator
 from mockserver.text import did_you_mean, shorten, show
@@ -22,26 +23,26 @@ _PAGING_WORDS = ("page", "offset", "next_cursor", "after", "skip")
 
 
 class RequestSchema(RequestRule):
-    """A parameter, body or content type breaks the contract."""
+    """A parameter, body or content type breaks the contract, and the service refuses it."""
 
     name, severity = "request-schema", "error"
     needs_trouble = True
 
     def check(self, evidence: Evidence) -> Iterator[Finding]:
-        for violation in evidence.violations:
-            location, *parts = violation.location
-            has_value = violation.type not in ("missing", "json_invalid")
-            yield self.finding(
-                violation.message,
-                violation.remedy,
-                location=str(location),
-                pointer=None if violation.type == "json_invalid" else json_pointer(parts),
-                value=_shown(parts, violation.value, evidence.exchange) if has_value else None,
-                kind=violation.type,
-            )
+        yield from (_finding(self, each, evidence.exchange) for each in evidence.violations if not each.tolerated)
         if evidence.exchange.status == 413 and not evidence.exchange.is_altered:
             remedy = f"Keep it within {limits.BODY_BYTES // limits.MIB} MiB."
             yield self.finding("The body is too large", remedy, location="body", kind="too_large")
+
+
+class ToleratedRequest(RequestRule):
+    """A parameter or body breaks the contract in a way that the service puts up with."""
+
+    name = "tolerated-request"
+    needs_trouble = True
+
+    def check(self, evidence: Evidence) -> Iterator[Finding]:
+        return (_finding(self, each, evidence.exchange) for each in evidence.violations if each.tolerated)
 
 
 class UnknownField(RequestRule):
@@ -64,13 +65,12 @@ class UnknownField(RequestRule):
             return
         for location, shape, fields in described_objects(operation.body.definition, evidence.body):
             for name, value in fields.items():
-                if name not in shape.properties:
+                if name not in shape.properties and shape.schema.get("additionalProperties") is not False:
                     remedy = did_you_mean(name, shape.properties, "Leave it out.")
                     yield self._unknown(exchange, "body", (*location, name), value, remedy)
 
     def _unknown(self, exchange: Exchange, place: str, parts: Sequence[str | int], value: Any, remedy: str) -> Finding:
-        secrets = secrets_of(exchange)
-        pointer = json_pointer(scrub(str(part), secrets) for part in parts)
+        pointer = _pointer(parts, exchange)
         return self.finding(remedy=remedy, location=place, pointer=pointer, value=_shown(parts, value, exchange))
 
 
@@ -92,6 +92,24 @@ class UnsupportedMode(RequestRule):
             message = f"The {named.type} operator lacks this mode" if named else "No operator has this mode"
             remedy = f"Ask for {' or '.join(modes)}."
             yield self.finding(message, remedy, location="body", pointer="/mode", value=show(mode), kind=message)
+
+
+def _finding(rule: RequestRule, violation: Violation, exchange: Exchange) -> Finding:
+    location, *parts = violation.location
+    is_of_text = violation.type in (BROKEN_JSON, UNDECODABLE, NOT_STANDARD)
+    return rule.finding(
+        violation.message,
+        violation.remedy,
+        location=str(location),
+        pointer=None if is_of_text else _pointer(parts, exchange),
+        value=None if is_of_text or violation.type == "missing" else _shown(parts, violation.value, exchange),
+        kind=violation.type,
+    )
+
+
+def _pointer(parts: Sequence[str | int], exchange: Exchange) -> str:
+    secrets = secrets_of(exchange)
+    return json_pointer(scrub(str(part), secrets) for part in parts)
 
 
 def _shown(parts: Sequence[str | int], value: Any, exchange: Exchange) -> str:

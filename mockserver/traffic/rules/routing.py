@@ -15,8 +15,18 @@ class UnknownRoute(RoutingRule):
     name, severity, message = "unknown-route", "error", "There is no such route"
 
     def check(self, exchange: Exchange, miss: NearMiss | None) -> Iterator[Finding]:
-        if miss:
-            yield self.finding(remedy=miss.remedy, location="path", kind=miss.remedy)
+        if miss and not miss.is_redirected:
+            yield self.finding(miss.message, miss.remedy, location="path", kind=miss.remedy)
+
+
+class TrailingSlash(RoutingRule):
+    """The path ends in a slash. The service redirects it, which costs a round trip and which not all clients follow."""
+
+    name = "trailing-slash"
+
+    def check(self, exchange: Exchange, miss: NearMiss | None) -> Iterator[Finding]:
+        if miss and miss.is_redirected:
+            yield self.finding(miss.message, miss.remedy, location="path")
 
 
 class UnknownSandbox(RoutingRule):
