@@ -2,7 +2,6 @@
 
 import os
 from functools import cache
-from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.routing import Mount
@@ -34,11 +33,9 @@ def create_app(
 
     The arguments are those of MockServer. `app.state.mock` is a SandboxHandle, which steers and checks it.
     """
-    folder = None if scenarios is None else Path(scenarios)
     spec = DEFAULT if scenario is None else scenario
-    return build_app(
-        Sandboxes(spec, Overrides(seed, speed, dialect), lenient=lenient, folder=folder), Guard(control_token)
-    )
+    sandboxes = Sandboxes(spec, Overrides(seed, speed, dialect), lenient=lenient, folder=scenarios)
+    return build_app(sandboxes, Guard(control_token))
 
 
 def build_app(sandboxes: Sandboxes, guard: Guard, observer: Observer | None = None) -> Starlette:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from mockserver.files import STOP_SIGNALS, check_writable, signals_held, stop_signals_handled, write_file
+from mockserver.files import check_writable, write_file
+from mockserver.signals import STOP_SIGNALS, signals_held, stop_signals_handled
 
 
 @pytest.fixture

@@ -144,7 +144,8 @@ def _error_response(error: Exception) -> Response:
     if isinstance(error, ScenarioError):
         response = _json({"detail": str(error), "problems": [asdict(problem) for problem in error.problems]}, 422)
     elif isinstance(error, HTTPException):
-        response = _json({"detail": f"{error.detail}. /_mock/openapi.json lists the routes."}, error.status_code)
+        detail = f"{error.detail}. /_mock/openapi.json lists the control routes."
+        response = _json({"detail": detail}, error.status_code)
         response.headers.update(error.headers or {})
     else:
         response = _json({"detail": str(error)}, getattr(error, "status", 500))

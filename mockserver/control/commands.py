@@ -10,7 +10,6 @@ from mockserver import real_time
 from mockserver.contract.json_text import json_object
 from mockserver.control import steering, views
 from mockserver.control.steering import check_room, checked, checked_as
-from mockserver.sandboxes.archive import Archive
 from mockserver.sandboxes.errors import ControlError
 from mockserver.sandboxes.memory import MemoryLimiter, all_journals
 from mockserver.sandboxes.registry import Sandboxes
@@ -22,6 +21,7 @@ from mockserver.scenario.rules import build_fault
 from mockserver.scenario.size import entry_bytes
 from mockserver.simulation.run import Run
 from mockserver.text import did_you_mean, show
+from mockserver.traffic.journal import Snapshot
 from mockserver.traffic.records import RecordedRequest, record_of
 from mockserver.traffic.report import Report, merged
 
@@ -167,12 +167,12 @@ class Commands:
                 return sandbox.journal.total
 
         with lock:
-            sandbox.listeners.add(wake)
+            sandbox.watchers.add(wake)
         try:
             yield total
         finally:
             with lock:
-                sandbox.listeners.discard(wake)
+                sandbox.watchers.discard(wake)
 
     def wait_for_requests(self, name: str, count: int, seconds: float) -> None:
         arrivals, deadline = threading.Semaphore(0), real_time.monotonic() + seconds
@@ -191,46 +191,32 @@ class Commands:
         return [record_of(each, longest_body) for each in exchanges], dropped
 
     def report(self, name: str) -> Report:
-        with self.using(name) as sandbox:
-            check = sandbox.journal.checker()
-        return check()
+        return self._snapshot(name).report()
+
+    def report_on_all(self) -> Report:
+        snapshots, evicted = self._all_traffic()
+        return merged([evicted, *(snapshot.report() for snapshot in snapshots)])
 
     def har(self, name: str) -> dict[str, Any]:
         from mockserver.traffic.har.writer import har_of_journals
 
-        with self.using(name) as sandbox:
-            snapshot = sandbox.journal.snapshot()
-        return har_of_journals([snapshot])
-
-    def report_on_all(self) -> Report:
-        with self.sandboxes.lock:
-            checkers = [journal.checker() for journal in all_journals(self.sandboxes)]
-            archived = merged([self.sandboxes.archive.report] if self.sandboxes.archive else [])
-        return merged([archived, *(check() for check in checkers)])
+        return har_of_journals([self._snapshot(name)])
 
     def har_of_all(self) -> dict[str, Any]:
         from mockserver.traffic.har.writer import har_of_journals
 
+        return har_of_journals(*self._all_traffic())
+
+    def _snapshot(self, name: str) -> Snapshot:
+        with self.using(name) as sandbox:
+            return sandbox.journal.snapshot()
+
+    def _all_traffic(self) -> tuple[list[Snapshot], Report]:
+        """Every journal that is kept, and the report of those that are not."""
         with self.sandboxes.lock:
+            archive = self.sandboxes.archive
             snapshots = [journal.snapshot() for journal in all_journals(self.sandboxes)]
-            evicted = merged([self.sandboxes.archive.report] if self.sandboxes.archive else [])
-        return har_of_journals(snapshots, evicted)
-
-    def start_over(self, name: str, spec: SandboxSpec) -> None:
-        """Forget every sandbox and all traffic, and make one that also takes the requests without a suffix.
-
-        Its dialect holds for the sandboxes that follow.
-        """
-        sandboxes = self.sandboxes
-        with sandboxes.lock:
-            sandboxes.archive, sandboxes.unsuffixed = None, DEFAULT
-            for other in [other for other in sandboxes.by_name if other != DEFAULT]:
-                sandboxes.delete(other)
-            if sandboxes.by_name[DEFAULT].journal.total:
-                sandboxes.reset(DEFAULT)
-            sandboxes.overrides = Overrides(dialect=spec.overrides.dialect)
-            sandboxes.put(name, spec)
-            sandboxes.archive, sandboxes.unsuffixed = Archive(), name
+            return snapshots, merged([archive.report] if archive else [])
 
 
 def too_few_requests(total: int, count: int, seconds: float) -> ControlError:

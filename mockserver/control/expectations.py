@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from mockserver.traffic.findings import check_rule_names
 from mockserver.traffic.formats import describe
 from mockserver.traffic.report import Report
+from mockserver.traffic.rules import check_rule_names
 
 
 class Expectations:

@@ -104,7 +104,9 @@ class SandboxHandle:
 
     def _for_test(self, scenario: ScenarioSpec, overrides: Overrides) -> Self:
         name = f"test-{next(self._numbers)}"
-        self._commands.start_over(name, _sandbox_spec(scenario, overrides))
+        spec, sandboxes = _sandbox_spec(scenario, overrides), self._commands.sandboxes
+        sandboxes.overrides = Overrides(dialect=overrides.dialect)  # for the sandboxes that the test makes too
+        sandboxes.restart(spec, name)
         view = self._view(name)
         view._expectations = Expectations()
         return view

@@ -18,7 +18,7 @@ def sandbox_summary(sandbox: Sandbox) -> dict[str, Any]:
     scenario, simulation = sandbox.scenario, sandbox.service.simulation
     return {
         "name": sandbox.name,
-        "life": sandbox.life,
+        "life": sandbox.instance_id,
         "scenario": scenario.name,
         "seed": scenario.seed,
         "dialect": scenario.dialect.name,

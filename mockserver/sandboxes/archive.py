@@ -23,4 +23,4 @@ class Archive:
             oldest = self.journals.popleft()
             while oldest.entries:
                 oldest.drop_oldest()
-            self.report.merge(oldest.checker()())
+            self.report.merge(oldest.snapshot().report())

@@ -29,6 +29,7 @@ from mockserver.scenario.problems import ScenarioError
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.sessions import Sessions
 from mockserver.text import shorten
+from mockserver.traffic.verdicts import UNKNOWN_SANDBOX
 
 Observer = Callable[[Exchange], None]
 
@@ -79,8 +80,8 @@ class Gateway:
             sandbox = sandboxes.by_name.get(sandboxes.unsuffixed) or sandboxes.by_name[DEFAULT]
             refused = _no_such_sandbox(exchange, str(error), sandbox.service.simulation.sessions)
 
-        if exchange.headers.get("x-mock-life", sandbox.life) != sandbox.life:
-            # The inspector names the life that it means: a browser resends by itself a request that a reset has cut.
+        if exchange.headers.get("x-mock-life", sandbox.instance_id) != sandbox.instance_id:
+            # The inspector names the instance that it means, as a browser resends a request that a reset has cut.
             advice = "The sandbox has been reset since this request was made."
             await writer.send(refusal_reply(Refusal(409, advice, {"X-Mock-Error": advice}), exchange, None))
         elif exchange.path == "/openapi.json" and exchange.method == "GET" and not refused:
@@ -96,7 +97,7 @@ class Gateway:
         exchange.sandbox = sandbox.name
         entry = sandbox.journal.open(exchange, sandbox.scenario.dialect.name)
         sandbox.connections.add(writer.connection)
-        for wake in sandbox.listeners:
+        for wake in sandbox.watchers:
             wake()
         try:
             if refused and exchange.unknown_sandbox is not None:
@@ -130,7 +131,7 @@ def _no_such_sandbox(exchange: Exchange, advice: str, served: Sessions) -> Refus
             authenticate(served, exchange.credential, graph_auth=False)
     except Refusal as unknown_caller:
         refusal = unknown_caller
-    refusal.headers["X-Mock-Error"] = shorten(advice, 1000)
+    refusal.headers |= {"X-Mock-Error": shorten(advice, 1000), UNKNOWN_SANDBOX: "true"}
     return refusal
 
 

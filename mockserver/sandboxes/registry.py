@@ -35,17 +35,16 @@ class Sandboxes:
         overrides: Overrides,
         *,
         lenient: bool = False,
-        folder: Path | None = None,
-        base: ScenarioSpec | None = None,
+        folder: str | os.PathLike[str] | None = None,
         hides_built_in: bool = True,
     ) -> None:
-        """Serves `spec`, layered over `base` if there is one.
+        """Serves `spec`, and knows the scenarios in `folder` by name.
 
         With `hides_built_in`, a served file such as dev.yaml takes its name from the built-in scenario that has it.
         """
         overrides.check()
         self.lock = threading.RLock()
-        self.loader = Loader(folder)  # the one that sandboxes are made with
+        self.loader = Loader(None if folder is None else Path(folder))  # the one that sandboxes are made with
         self.latest_loader = self.loader  # that of the last reload, even a failed one: it knows the files to watch
         self.archive: Archive | None = None  # if set, keeps the traffic of sandboxes that are gone
         self.unsuffixed = DEFAULT  # where a request goes that names no sandbox
@@ -54,7 +53,7 @@ class Sandboxes:
         self.reloads = 0
         self._lenient = lenient
         self._spec = SandboxSpec(spec, overrides, reads_paths=True)
-        self._base, self._hides_built_in = base, hides_built_in
+        self._hides_built_in = hides_built_in
         self._valid_names: set[str] = set()  # of the folder's files, while they are watched
         self._served = self._load_served(self.loader)
         served = build_scenario(self._served.name, self._served.layers, overrides)
@@ -63,7 +62,7 @@ class Sandboxes:
         self._evicted: OrderedDict[str, None] = OrderedDict()
 
     def _load_served(self, loader: Loader) -> Loaded:
-        served = loader.load(self._spec.scenario, None if self._base is None else loader.load(self._base))
+        served = loader.load(self._spec.scenario)
         path, holder = served.layers[-1].source.path, loader.names.get(served.name)
         if path and (holder is None or (self._hides_built_in and holder == built_in_scenarios().get(served.name))):
             loader.names[served.name] = path
@@ -116,14 +115,18 @@ class Sandboxes:
         with self.lock:
             return self._install(made)
 
-    def restart(self, spec: SandboxSpec) -> Sandbox:
-        """Forget every sandbox and all traffic, and make the default one from `spec`, over the served scenario."""
-        made = self._make(DEFAULT, spec)
+    def restart(self, spec: SandboxSpec, name: str = DEFAULT) -> Sandbox:
+        """Forget every sandbox and all traffic, and make one that also takes the requests that name no sandbox."""
+        made = self._make(name, spec)
         with self.lock:
-            while self.by_name:
-                self._retire(self.by_name.popitem()[1])
-            self.archive = Archive()
-            return self._install(made)
+            self.archive = None
+            for other in [other for other in self.by_name if other != DEFAULT]:
+                self.delete(other)
+            if name != DEFAULT and self.by_name[DEFAULT].journal.total:
+                self.reset(DEFAULT)
+            self._install(made)
+            self.archive, self.unsuffixed = Archive(), name
+            return made
 
     def reset(self, name: str) -> Sandbox:
         earlier = self.open(name)

@@ -51,14 +51,15 @@ class Sandbox:
         self, name: str, spec: SandboxSpec, scenario: Scenario, lenient: bool, lock: "threading.RLock"
     ) -> None:
         self.name = name
-        self.life = os.urandom(6).hex()  # tells it from an earlier sandbox of the same name, even on another server
+        # Tells it from an earlier sandbox of the same name, even on another server.
+        self.instance_id = os.urandom(6).hex()
         self.spec = spec
         self.service = Service(scenario, lenient, lock)
         self.journal = Journal()
         self.journal.find_unused = partial(unused_rules, self.service)
         self.added_bytes = 0  # of the rules that were added to it
         self.connections: set[Connection] = set()  # of the requests being answered
-        self.listeners: set[Callable[[], None]] = set()  # called at each new request
+        self.watchers: set[Callable[[], None]] = set()  # called at each new request
 
     @property
     def scenario(self) -> Scenario:

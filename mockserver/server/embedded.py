@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 from mockserver.control.commands import Commands
@@ -51,8 +50,7 @@ class MockServer(SandboxHandle):
         tls_cert: FilePath | None = None,
         tls_key: FilePath | None = None,
     ) -> None:
-        folder = None if scenarios is None else Path(scenarios)
-        self._load = partial(Sandboxes, scenario, Overrides(seed, speed, dialect), lenient=lenient, folder=folder)
+        self._load = partial(Sandboxes, scenario, Overrides(seed, speed, dialect), lenient=lenient, folder=scenarios)
         self._serve: Callable[..., Background] = partial(
             Background, host=host, port=port, token=control_token, tls_cert=tls_cert, tls_key=tls_key
         )

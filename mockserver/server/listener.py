@@ -13,9 +13,9 @@ from typing import Any
 from starlette.types import ASGIApp
 
 from mockserver import limits, real_time
-from mockserver.files import stop_signals_handled
 from mockserver.server.protocol import HttpConnection, Site
 from mockserver.server.sockets import BACKLOG, Address
+from mockserver.signals import stop_signals_handled
 
 if sys.platform == "win32":
     from asyncio import new_event_loop

@@ -38,7 +38,10 @@ def listen(host: str, port: int, tls_cert: FilePath | None = None, tls_key: File
     if tls_cert or tls_key:
         from mockserver.server.tls import server_context
 
-        tls = server_context(Path(tls_cert) if tls_cert else None, Path(tls_key) if tls_key else None)
+        try:
+            tls = server_context(Path(tls_cert) if tls_cert else None, Path(tls_key) if tls_key else None)
+        except ValueError as error:
+            raise StartError(printable(str(error))) from None
     try:
         first = _bind(host.removeprefix("[").removesuffix("]"), port)
     except (OSError, UnicodeError, TypeError, OverflowError) as error:

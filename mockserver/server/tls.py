@@ -9,9 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from mockserver.server.sockets import StartError
-from mockserver.text import printable
-
 # Each names all the authorities that a client trusts: OpenSSL (Python, Ruby; Go and .NET on Linux), requests, curl.
 _REPLACING_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 # Each names authorities to trust besides the usual ones.
@@ -19,10 +16,10 @@ _ADDING_VARIABLES = ("NODE_EXTRA_CA_CERTS", "DENO_CERT")
 
 
 def server_context(cert: Path | None, key: Path | None) -> ssl.SSLContext:
-    """The TLS settings for a PEM certificate and its key, which may be in the same file. Raises StartError."""
+    """The TLS settings for a PEM certificate and its key, which may be in the same file. Raises ValueError."""
 
     def refuse(problem: str) -> NoReturn:
-        raise StartError(printable(problem)) from None
+        raise ValueError(problem) from None
 
     if cert is None:
         refuse(f"The key {key} needs its certificate. Give --tls-cert too.")

@@ -11,7 +11,7 @@ from mockserver import limits, real_time
 from mockserver.contract.exchange import Exchange
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.report import Culprit, Report, filed_under
-from mockserver.traffic.report_builder import Listener, ReportBuilder, report_on_scenario
+from mockserver.traffic.report_builder import OnFinding, ReportBuilder, report_on_scenario
 from mockserver.traffic.rules import rules
 from mockserver.traffic.summaries import RequestSummary
 from mockserver.traffic.verdicts import Verdict, judge
@@ -20,7 +20,7 @@ from mockserver.traffic.verdicts import Verdict, judge
 _EXCHANGE_BYTES, _HEADER_BYTES = 1600, 150
 
 
-class Entry:
+class JournalEntry:
     """An exchange in a journal, and its verdict once it has been judged."""
 
     __slots__ = ("dialect", "estimated_bytes", "exchange", "verdict")
@@ -36,7 +36,7 @@ class Journal:
 
     def __init__(self, *, trusts_replies: bool = True) -> None:
         """The replies of our own server are not checked as they are dropped: that would cost more than serving them."""
-        self.entries: deque[Entry] = deque()
+        self.entries: deque[JournalEntry] = deque()
         self.dropped = 0
         self.total = 0
         self.estimated_bytes = 0
@@ -46,15 +46,15 @@ class Journal:
         self._dropped_report: ReportBuilder | None = None
         self._lock = threading.Lock()
 
-    def open(self, exchange: Exchange, dialect: str | None) -> Entry:
+    def open(self, exchange: Exchange, dialect: str | None) -> JournalEntry:
         """Call when a request arrives."""
-        entry = Entry(exchange, dialect)
+        entry = JournalEntry(exchange, dialect)
         with self._lock:
             exchange.number = self.total = self.total + 1
             self.entries.append(entry)
         return entry
 
-    def close(self, entry: Entry) -> None:
+    def close(self, entry: JournalEntry) -> None:
         """Call once the reply is sent, or the client has left."""
         exchange = entry.exchange
         headers = exchange.headers
@@ -109,18 +109,23 @@ class Journal:
             return [(_frozen(entry) if entry.exchange.is_open else entry).exchange for entry in self.entries]
 
 
-def _frozen(entry: Entry) -> Entry:
+def _frozen(entry: JournalEntry) -> JournalEntry:
     """A copy of an entry that the server is still writing to."""
     exchange = copy(entry.exchange)
     exchange.chunks = None if exchange.chunks is None else list(exchange.chunks)
-    return Entry(exchange, entry.dialect)
+    return JournalEntry(exchange, entry.dialect)
 
 
 class Snapshot:
     """A journal at one instant. Taking it is quick; its methods do the checking, so call them off the event loop."""
 
     def __init__(
-        self, entries: list[Entry], dropped: int, unused: list[str], builder: ReportBuilder | None, lock: threading.Lock
+        self,
+        entries: list[JournalEntry],
+        dropped: int,
+        unused: list[str],
+        builder: ReportBuilder | None,
+        lock: threading.Lock,
     ) -> None:
         self.exchanges = [entry.exchange for entry in entries]
         self.dropped = dropped
@@ -131,7 +136,7 @@ class Snapshot:
         """One for each exchange."""
         return [entry.verdict or self._judge(entry) for entry in self._entries]
 
-    def _judge(self, entry: Entry) -> Verdict:
+    def _judge(self, entry: JournalEntry) -> Verdict:
         verdict = judge(entry.exchange, entry.dialect)
         with self._lock:
             entry.verdict = verdict
@@ -141,9 +146,9 @@ class Snapshot:
         """Those of the requests that reached an emulated route."""
         return [verdict.summary for verdict in self.verdicts() if verdict.summary]
 
-    def report(self, listener: Listener | None = None) -> Report:
+    def report(self, on_finding: OnFinding | None = None) -> Report:
         builder = self._dropped_report.copy() if self._dropped_report else ReportBuilder()
-        builder.listener = listener
+        builder.on_finding = on_finding
         for verdict in self.verdicts():
             builder.take(verdict)
         return self._finish(builder)

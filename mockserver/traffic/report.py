@@ -109,9 +109,6 @@ class Report:
         chosen._groups = {key: finding for key, finding in chosen._groups.items() if finding.rule not in ignore}
         return chosen
 
-    def without(self, rules: Collection[str]) -> "Report":
-        return self.select(ignore=rules)
-
     def as_data(self) -> dict[str, Any]:
         """The whole report as JSON values, from which `from_data` makes it again in another process."""
         return {

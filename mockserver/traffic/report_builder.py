@@ -8,14 +8,14 @@ from mockserver.traffic.rule import ScenarioRule, SequenceRule, rules_of_kind
 from mockserver.traffic.summaries import RequestSummary
 from mockserver.traffic.verdicts import Verdict
 
-Listener = Callable[[Finding, Culprit], None]
+OnFinding = Callable[[Finding, Culprit], None]
 
 
 class ReportBuilder:
     """Takes the verdicts of one sandbox or recording, in the order in which the requests began."""
 
     def __init__(self, *, follows_series: bool = True) -> None:
-        self.listener: Listener | None = None  # told of each finding before it is grouped
+        self.on_finding: OnFinding | None = None  # told of each finding before it is grouped
         self._report = Report()
         self._rules: list[SequenceRule] = rules_of_kind(SequenceRule) if follows_series else []
 
@@ -54,8 +54,8 @@ class ReportBuilder:
 
     def _note(self, report: Report, finding: Finding, culprit: Culprit) -> None:
         report.note(finding, culprit)
-        if self.listener:
-            self.listener(finding, culprit)
+        if self.on_finding:
+            self.on_finding(finding, culprit)
 
 
 def report_on_scenario(unused: Iterable[str]) -> Report:

@@ -5,18 +5,17 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from copy import copy
 from functools import cache
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from mockserver import limits
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.near_misses import NearMiss
 from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.findings import Finding
-from mockserver.traffic.rules import rules
+from mockserver.traffic.rules import DECLARED, RuleInfo, rules
 from mockserver.traffic.summaries import RequestSummary
 
 Blame = tuple[Finding, RequestSummary]  # a finding, and the request that it is filed under
-DECLARED: dict[str, type["Rule"]] = {}
 # HAR files round times to the millisecond.
 ROUNDING_SECONDS = 0.002
 
@@ -24,13 +23,9 @@ _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
 
-class Rule(ABC):
+class Rule(RuleInfo, ABC):
     """A mistake that traffic can show. A class that sets `name` is declared by being defined."""
 
-    name: ClassVar[str]
-    severity: ClassVar[Literal["error", "warning"]] = "warning"
-    side: ClassVar[Literal["client", "service"]] = "client"  # whose mistake it is
-    is_opt_in: ClassVar[bool] = False  # only some clients must keep it
     message: ClassVar[str] = ""
     remedy: ClassVar[str] = ""
 
@@ -50,9 +45,6 @@ class Rule(ABC):
 
 class RequestRule(Rule):
     """A rule that one request to an emulated route, or its reply, can break."""
-
-    # True spares it the requests that our own server found valid, and gave a success that is not to be checked.
-    needs_trouble: ClassVar[bool] = False
 
     @abstractmethod
     def check(self, evidence: Evidence) -> Iterable[Finding]: ...

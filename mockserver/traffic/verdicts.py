@@ -1,7 +1,6 @@
 """Judges one exchange. The journal, HAR files and the proxy all come through here."""
 
 import re
-from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cache
 from typing import NamedTuple
@@ -20,6 +19,9 @@ from mockserver.traffic.summaries import UNSENT, RequestSummary, summary_of
 # Why a request is skipped, as a report words it.
 NOT_EMULATED, STUBBED = "routes that aren't emulated", "routes that a stub answered"
 OTHER_HOSTS, INTERCEPTED = "other hosts", "requests that were redirected, or stopped by a proxy"
+
+# The header that marks the refusal of a request to a sandbox that doesn't exist.
+UNKNOWN_SANDBOX = "x-mock-unknown-sandbox"
 
 # A client sends such a request again, and that one is checked.
 _INTERCEPTIONS = frozenset({301, 302, 303, 307, 308, 407, 511})
@@ -66,16 +68,16 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
     if exchange.status in _INTERCEPTIONS and not exchange.fault:
         return Verdict(skipped_as=(INTERCEPTED, operation.label))
     evidence = Evidence(exchange, operation, dialect, trust_reply)
-    findings: list[Finding] = []
-    for check in _request_checks(trust_reply and exchange.is_valid and 200 <= exchange.status < 300):
-        findings += check(evidence)
-    return Verdict(summary_of(evidence), tuple(findings), _counts(evidence))
+    findings = tuple(finding for rule in _request_rules() for finding in rule.check(evidence))
+    return Verdict(summary_of(evidence), findings, _counts(evidence))
 
 
 def _as_the_mock_saw_it(exchange: Exchange, advice: str) -> Exchange:
     """A copy with what a mock's refusal says of the request. A proxy or a browser has only the reply to go by."""
     exchange = copy(exchange)
-    if exchange.unknown_sandbox is None and advice.startswith(_NO_SUCH_SANDBOX):
+    if exchange.unknown_sandbox is None and (
+        exchange.reply_header(UNKNOWN_SANDBOX.encode()) or advice.startswith(_NO_SUCH_SANDBOX)
+    ):
         exchange.unknown_sandbox, exchange.note = "", advice
     elif exchange.operation and exchange.operation.is_open_ended and exchange.status == 404:
         exchange.operation = None  # the scenario doesn't declare this write
@@ -83,8 +85,8 @@ def _as_the_mock_saw_it(exchange: Exchange, advice: str) -> Exchange:
 
 
 @cache
-def _request_checks(went_well: bool) -> list[Callable[[Evidence], Iterable[Finding]]]:
-    return [rule.check for rule in rules_of_kind(RequestRule) if not (went_well and rule.needs_trouble)]
+def _request_rules() -> list[RequestRule]:
+    return rules_of_kind(RequestRule)
 
 
 def _counts(evidence: Evidence) -> tuple[str, ...]:

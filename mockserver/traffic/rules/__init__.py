@@ -4,21 +4,28 @@ import pkgutil
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import ClassVar, Literal
 
 from mockserver.text import did_you_mean, show
 
-if TYPE_CHECKING:
-    from mockserver.traffic.rule import Rule
+
+class RuleInfo:
+    """What a report needs to know of a rule. `traffic/rule.py` builds the kinds of rule on it."""
+
+    name: ClassVar[str]
+    severity: ClassVar[Literal["error", "warning"]] = "warning"
+    side: ClassVar[Literal["client", "service"]] = "client"  # whose mistake it is
+    is_opt_in: ClassVar[bool] = False  # only some clients must keep it
+
+
+DECLARED: dict[str, type[RuleInfo]] = {}
 
 
 @cache
-def rules() -> dict[str, type["Rule"]]:
+def rules() -> dict[str, type[RuleInfo]]:
     """Every rule by its name: errors, then warnings, then those that are off until enabled."""
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
-    from mockserver.traffic.rule import DECLARED
-
     return {rule.name: rule for rule in sorted(DECLARED.values(), key=lambda rule: (rule.is_opt_in, rule.severity))}
 
 

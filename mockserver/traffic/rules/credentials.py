@@ -19,7 +19,6 @@ class MissingCredential(RequestRule):
     """The reply was a 401 that says that the request had no credential which the route takes."""
 
     name, severity = "missing-credential", "error"
-    needs_trouble = True
     message = "The request has no credential"
     remedy = "Send X-API-Key: KEY, or Authorization: Bearer TOKEN with that very spelling."
 
@@ -42,7 +41,6 @@ class KeyAsBearer(RequestRule):
     """An API key was sent as a token, and the reply was a 401."""
 
     name, severity = "key-as-bearer", "error"
-    needs_trouble = True
     message = "An API key is sent as a bearer token"
     remedy = "Send the key in X-API-Key. Authorization: Bearer and ?token= take login tokens only."
 

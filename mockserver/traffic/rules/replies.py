@@ -10,7 +10,6 @@ class ResponseSchema(RequestRule):
     """A reply's status, headers or body breaks the contract."""
 
     name, severity, side = "response-schema", "error", "service"
-    needs_trouble = True
 
     def check(self, evidence: Evidence) -> list[Finding]:
         return _differences(evidence, self.name)
@@ -20,7 +19,6 @@ class EventSchema(RequestRule):
     """A stream event breaks the contract."""
 
     name, severity, side = "event-schema", "error", "service"
-    needs_trouble = True
 
     def check(self, evidence: Evidence) -> list[Finding]:
         return _differences(evidence, self.name)
