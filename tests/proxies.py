@@ -1,12 +1,15 @@
 """A proxy in the test's own process, and an upstream that answers with whatever bytes a test gives it."""
 
+import json
 import queue
 import socketserver
 import threading
 from contextlib import contextmanager, suppress
 
 import httpx
+import pytest
 
+from mockserver.contract.exchange import Exchange
 from mockserver.proxy.forwarding import Proxy
 from mockserver.proxy.recording import Recorder
 from mockserver.proxy.upstream import Upstream
@@ -43,10 +46,7 @@ class RunningProxy:
         return self.app.journal.checker()()
 
     def recording(self):
-        recorder = Recorder()
-        for exchange in self.exchanges:
-            recorder.take(exchange)
-        return recorder.recording()
+        return recorded(*self.exchanges)
 
 
 @contextmanager
@@ -73,3 +73,34 @@ def scripted_upstream(*replies):
 def reply(body=b"", *headers, status=200):
     lines = [b"HTTP/1.1 %d X" % status, b"Connection: close", b"Content-Length: %d" % len(body), *headers]
     return b"\r\n".join([*lines, b"", body])
+
+
+def exchange_of(target="/v1/orgs", answer=None, *, body=None, headers=(), reply_headers=(), status=200):
+    """A finished exchange. A body or an answer is JSON, unless it is given as bytes."""
+    exchange = Exchange("GET" if body is None else "POST", target, dict(headers), 0)
+    exchange.body, content = (
+        each if isinstance(each, bytes) else json.dumps(each).encode()
+        for each in (b"" if body is None else body, answer)
+    )
+    content_type = b"text/plain" if isinstance(answer, bytes) else b"application/json"
+    exchange.status, exchange.chunks = status, [content]
+    exchange.reply_headers = [*reply_headers, (b"content-type", content_type)]
+    return exchange
+
+
+def recorded(*exchanges):
+    recorder = Recorder()
+    for exchange in exchanges:
+        recorder.take(exchange)
+    return recorder.recording()
+
+
+@pytest.fixture
+def replay(open_api, tmp_path):
+    """Serves a recording in a sandbox."""
+
+    def serve(recording, **settings):
+        (tmp_path / "replay.yaml").write_bytes(recording.content)
+        return open_api(tmp_path / "replay.yaml", **settings)
+
+    return serve

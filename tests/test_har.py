@@ -4,15 +4,21 @@ import base64
 import json
 import os
 import pty
+import ssl
 import subprocess
 from xml.etree import ElementTree
 
+import httpx
 import pytest
+from click.testing import CliRunner
 
+from mockserver import MockServer
+from mockserver.cli import main
 from mockserver.scenario.catalogue import built_in_scenarios
+from mockserver.server.tls import throwaway_certificate
 from mockserver.traffic.formats import render
 from mockserver.traffic.har.check import HarError, check_har
-from tests.support import AUDIT, COMMAND, RUN, cli
+from tests.support import AUDIT, COMMAND, RUN
 
 PAGE = json.dumps({"graph_id": "sec", "entries": [], "next_cursor": None})
 
@@ -137,24 +143,25 @@ def test_reports_keep_clients_text_as_text():
         ] * strict
 
 
-def test_the_command(tmp_path):
+def test_the_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "good.har").write_text(har(entry()))
     (tmp_path / "warns.har").write_text(har(entry(f"{AUDIT}?page=2")))
     (tmp_path / "none.har").write_text(har(entry("/index.html")))
 
     def run(*args):
-        return cli("check", *args, cwd=tmp_path)
+        return CliRunner().invoke(main, ["check", *args])
 
     both = run("good.har", "warns.har", "--format", "json")
     report = json.loads(both.stdout)
-    assert (both.returncode, report["checked"], report["findings"][0]["rule"]) == (0, 2, "unknown-field")
+    assert (both.exit_code, report["checked"], report["findings"][0]["rule"]) == (0, 2, "unknown-field")
     assert report["coverage"]["GET /v1/graphs/{graph_id}/audit/mutations"] == {"200": 2}
-    assert run("warns.har", "--strict", "--format", "junit", "--output", "out.xml").returncode == 1
+    assert run("warns.har", "--strict", "--format", "junit", "--output", "out.xml").exit_code == 1
     assert ElementTree.parse(tmp_path / "out.xml").getroot().get("failures") == "1"
-    assert run("warns.har", "--strict", "--ignore", "unknown-field").returncode == 0
+    assert run("warns.har", "--strict", "--ignore", "unknown-field").exit_code == 0
     nothing, missing = run("none.har"), run("good.har", "gone.har")
-    assert (nothing.returncode, "No request" in nothing.stdout) == (1, True)
-    assert (missing.returncode, missing.stdout, missing.stderr.startswith("gone.har: can't be read")) == (1, "", True)
+    assert (nothing.exit_code, "No request" in nothing.stdout) == (1, True)
+    assert (missing.exit_code, missing.output.count("\n"), missing.output[:23]) == (1, 1, "gone.har: can't be read")
 
 
 def test_a_large_file_has_a_progress_bar_on_a_terminal(tmp_path):
@@ -179,4 +186,23 @@ def test_serve_exports_every_sandbox_even_those_that_are_gone(spawn, tmp_path):
     assert [each["_sandbox"] for each in entries] == list(built_in_scenarios())
     assert {each["_fault"] for each in entries if "_fault" in each} == {"401", "403", "500", "html"}
     assert "rfs_mock_admin" not in text
-    assert cli("check", "all.har", "--strict", "--dialect", "reference", cwd=tmp_path).returncode == 0
+    assert check_har("all.har", text.encode(), "reference", (), lambda: None).passes(strict=True)
+
+
+def test_an_export_has_the_scheme_the_redirect_and_the_cookies():
+    cookies = ["sid=hunter2; Path=/v1; Secure; HttpOnly; Expires=Wed, 21 Oct 2026 07:28:00 GMT", "gone=; Expires=soon"]
+    stub = {"path": "/old", "status": 302, "headers": {"Location": "/new?a=1&token=hunter2", "Set-Cookie": cookies}}
+    with throwaway_certificate() as made, MockServer({"stubs": [stub]}, tls_cert=made.cert, tls_key=made.key) as mock:
+        trust = ssl.create_default_context(cafile=made.authority)
+        httpx.get(f"{mock.url}/old", headers={"Cookie": "a=hunter2; b=2"}, verify=trust, trust_env=False)
+        [exported] = mock.har()["log"]["entries"]
+    request, response = exported["request"], exported["response"]
+    assert (request["url"], request["url"][:6]) == (f"{mock.url}/old", "https:")
+    assert response["redirectURL"].startswith("/new?a=1&token=***")
+    assert [each["name"] for each in request["cookies"]] == ["a", "b"]
+    attributes = {"path": "/v1", "httpOnly": True, "secure": True, "expires": "2026-10-21T07:28:00+00:00"}
+    assert response["cookies"] == [
+        {**request["cookies"][0], "name": "sid", **attributes},
+        {"name": "gone", "value": ""},
+    ]
+    assert "hunter2" not in json.dumps(exported)

@@ -20,12 +20,12 @@ from hypothesis import strategies as st
 from robosystems_client.clients.operator_client import OperatorRunError
 
 from mockserver import MockServer, limits
-from mockserver.contract.exchange import Exchange
 from mockserver.proxy.recording import Recorder
 from mockserver.proxy.recording_file import RecordingFile
 from mockserver.scenario.loader import Loader
 from mockserver.traffic.records import log_line
-from tests.proxies import RunningProxy, reply, scripted_upstream
+from tests.proxies import RunningProxy, exchange_of, recorded, reply, scripted_upstream
+from tests.proxies import replay as replay
 from tests.support import APPLE, LEDGER, RUN, Api, bearer, script
 
 KEY = "rfs" + "0123abcd" * 8
@@ -41,17 +41,6 @@ def through(spawn, server):
         return proxy, Api(upstream.mock, proxy.url)
 
     return start
-
-
-@pytest.fixture
-def replay(open_api, tmp_path):
-    """Serves a recording in a sandbox."""
-
-    def serve(recording):
-        (tmp_path / "replay.yaml").write_bytes(recording.content)
-        return open_api(tmp_path / "replay.yaml")
-
-    return serve
 
 
 RULES = [
@@ -398,26 +387,6 @@ def test_what_a_stub_cant_hold_is_counted(replay):
     assert (api.http.get("/4").text, recording.left_out.total()) == ("Łódź", 4)
 
 
-def exchange_of(target="/v1/orgs", answer=None, *, body=None, headers=(), reply_headers=(), status=200):
-    """A finished exchange. A body or an answer is JSON, unless it is given as bytes."""
-    exchange = Exchange("GET" if body is None else "POST", target, dict(headers), 0)
-    exchange.body, content = (
-        each if isinstance(each, bytes) else json.dumps(each).encode()
-        for each in (b"" if body is None else body, answer)
-    )
-    content_type = b"text/plain" if isinstance(answer, bytes) else b"application/json"
-    exchange.status, exchange.chunks = status, [content]
-    exchange.reply_headers = [*reply_headers, (b"content-type", content_type)]
-    return exchange
-
-
-def recorded(*exchanges):
-    recorder = Recorder()
-    for exchange in exchanges:
-        recorder.take(exchange)
-    return recorder.recording()
-
-
 @pytest.mark.parametrize("content_type", [b"application/x-ndjson", b"text/event-stream"])
 def test_a_streamed_query_replays_as_rows(replay, content_type):
     pieces = [b'{"columns": ["n"], "rows": [{"n": 1}]}', b'{"rows": [{"n": 2}]}', b'{"complete": true}']
@@ -449,6 +418,7 @@ SECRET = "s3cret-Value-42"
         {"body": f"grant_type=password&client_secret={SECRET}".encode()},
         {"answer": {"items": [{"refreshToken": SECRET}]}},
         {"answer": {"key": SECRET}},
+        {"answer": {"stripe_key": SECRET}},
         {"answer": {"recovery_codes": [SECRET]}},
         {"answer": {"credentials": {"plaid": SECRET}}},
         {"answer": {"settings": [{"name": "API_KEY", "value": SECRET}]}},
@@ -485,8 +455,15 @@ def test_ordinary_data_is_not_masked(replay):
         "shipping": "second class",
         "credentials": {"graph": LEDGER},
         "cache_key": LEDGER,
+        "period_key": "FY2025-Q4-close",
+        "row_key": "9f86d081884c7d659a2feaa0c55ad015",
+        "account_key": "4000-revenue-2025",
+        "ledger_keys": ["fy2025q4-close-v2", "0b9f3c1e-7a4d-4e21-8c55-d3f1a6b2c7e9"],
+        "rows": [{"key": "FY2025-Q4-close"}],
     }
-    assert replay(recorded(exchange_of(answer=answer))).http.get("/v1/orgs").json() == answer
+    target = "/v1/orgs?key=FY2025-Q4-close"
+    api = replay(recorded(exchange_of(target, answer)))
+    assert (api.http.get(target).json(), api.http.get("/v1/orgs?key=other").status_code) == (answer, 404)
 
 
 def test_a_stub_with_credentials_takes_any(replay):
@@ -519,7 +496,7 @@ def test_a_credential_that_is_learnt_later_is_no_condition(replay):
 
 def test_the_work_of_masking_does_not_grow_with_the_credentials(monkeypatch):
     compared = []
-    monkeypatch.setattr("mockserver.proxy.secrets.scrub", lambda text, known: compared.append(len(known)) or text)
+    monkeypatch.setattr("mockserver.traffic.masking.scrub", lambda text, known: compared.append(len(known)) or text)
     tokens = [f"session-{number:05}" for number in range(300)]
     recorded(*(exchange_of(f"/{n}", f"Hello {each}", headers={"x-api-key": each}) for n, each in enumerate(tokens)))
     assert (max(compared), sum(compared)) == (1, 300)

@@ -1,6 +1,6 @@
-"""What the parts of the recorder share: the exchange that they are shown, their room, and answers given in turn."""
+"""What the parts of the recorder share: the exchange that they are shown, its shape, and their room."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,8 @@ import orjson
 
 from mockserver import limits
 from mockserver.contract.exchange import Exchange
+
+WRITE_OPERATIONS = ("createAgent", "remember", "executeExtensionOperation", "executeGraphOperation")
 
 # Why something is left out, worded to follow a count.
 ODD_SHAPE = "of a shape that a scenario can't hold"
@@ -29,6 +31,7 @@ class Observed:
 
     exchange: Exchange
     operation: str  # its id in the contract, or ""
+    caller: str | None  # see RecordedCallers
     path: str
     query: Mapping[str, list[str]]
     request: Any  # None if the body is not JSON
@@ -90,39 +93,3 @@ class Room:
         if size > self.bytes_left:
             raise LeftOut(TOO_LARGE)
         self.bytes_left -= size
-
-
-class Turns:
-    """The answers that each distinct request got, in order. A request is a mapping of the conditions that find it."""
-
-    def __init__(self, room: Room, spare_bytes: int = 0) -> None:
-        """`spare_bytes` are set aside with each answer, for conditions that are added when the file is written."""
-        self._room, self._spare_bytes = room, spare_bytes
-        self._by_request: dict[bytes, tuple[dict[str, Any], list[dict[str, Any]]]] = {}
-
-    def add(self, request: dict[str, Any], answer: dict[str, Any]) -> None:
-        key = orjson.dumps(request, option=orjson.OPT_SORT_KEYS)
-        answers = self._by_request[key][1] if key in self._by_request else []
-        if answers and orjson.dumps({**answer, "times": answers[-1]["times"]}) == orjson.dumps(answers[-1]):
-            answers[-1]["times"] += 1
-            return
-        self._room.take({**request, **answer}, self._spare_bytes)
-        self._by_request[key] = request, answers
-        answers.append({**answer, "times": 1})
-
-    def __iter__(self) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
-        """Each request with its answers. All but the last answer have `times`, as that one is given for good.
-
-        The first match wins on replay, so a request comes before those whose conditions are a part of its own.
-        """
-        for request, answers in sorted(self._by_request.values(), key=lambda pair: -_count_values(pair[0])):
-            yield request, [*answers[:-1], {key: value for key, value in answers[-1].items() if key != "times"}]
-
-    def rules(self) -> Iterator[dict[str, Any]]:
-        """A rule for each answer."""
-        return ({**request, **answer} for request, answers in self for answer in answers)
-
-
-def _count_values(value: Any) -> int:
-    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + sum(map(_count_values, children))

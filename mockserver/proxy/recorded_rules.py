@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mockserver.proxy.conditions import without_masks
-from mockserver.proxy.parts import ODD_SHAPE, LeftOut, Observed, Room, Shape, Turns, list_of
+from mockserver.proxy.parts import ODD_SHAPE, LeftOut, Observed, Shape, list_of
+from mockserver.proxy.turns import Turns
 
-WRITE_OPERATIONS = ("createAgent", "remember", "executeExtensionOperation", "executeGraphOperation")
-
+_MOST_REFUSED = 200
 _ENVELOPE = Shape({"operationId": "string", "status": {"const": "completed"}})
 _ERROR = Shape({"detail": {"type": "string", "minLength": 1}})
 _QUERY = Shape({"query": "string"}, parameters="object")
@@ -17,9 +16,15 @@ _ROWS = Shape({}, data=list_of("object"), rows=list_of("object"))
 class RecordedWrites:
     """The `writes` of a recording. They replay through the simulation, so each makes its audit entry again."""
 
-    def __init__(self, room: Room) -> None:
-        self.turns = Turns(room)
+    def __init__(self, turns: Turns) -> None:
+        self.turns = turns
         self.ids: set[str] = set()  # the operation and request ids by which their audit entries are known
+        self.refused: dict[str, dict[str, str]] = {}  # a rule by the path, for each write that somebody was refused
+
+    def take_refusal(self, path: str) -> None:
+        """A write that is only ever refused must still be declared, or its replay would be a 404."""
+        if len(self.refused) < _MOST_REFUSED:
+            self.refused[path] = _route(path)
 
     def take(self, seen: Observed) -> bool:
         """Returns False for a success that a rule can't script, such as a write that goes on in the background."""
@@ -36,14 +41,17 @@ class RecordedWrites:
             answer = {"error": {"status": seen.status, "detail": seen.reply["detail"]}}
         else:
             return True
-        segments = seen.path.split("/")
         when: dict[str, Any] = {"graph": seen.graph_id}
         if isinstance(seen.request, dict):
-            when["body"] = without_masks({key: value for key, value in _read_fields(seen) if value is not None})
-        family = "graph" if segments[1] == "v1" else segments[2]
-        self.turns.add({"operation": segments[-1], "family": family, "when": when}, answer)
+            when["body"] = {key: value for key, value in _read_fields(seen) if value is not None}
+        self.turns.add(seen, _route(seen.path), when, answer)
         self.ids.update(operation_ids, seen.reply_headers.get("x-request-id", ()))
         return True
+
+
+def _route(path: str) -> dict[str, str]:
+    segments = path.split("/")
+    return {"operation": segments[-1], "family": "graph" if segments[1] == "v1" else segments[2]}
 
 
 def _read_fields(seen: Observed) -> Iterator[tuple[str, Any]]:
@@ -53,24 +61,16 @@ def _read_fields(seen: Observed) -> Iterator[tuple[str, Any]]:
     return ((key, value) for key, value in seen.request.items() if known is None or key in known)
 
 
-class RecordedQueries:
-    """The `queries` of a recording."""
-
-    def __init__(self, room: Room) -> None:
-        self.turns = Turns(room)
-
-    def take(self, seen: Observed) -> None:
-        if seen.status == 400 and _ERROR.fits(seen.reply):
-            answer: dict[str, Any] = {"error": {"detail": seen.reply["detail"]}}
-        elif seen.status < 300:
-            answer = {"rows": _rows(seen)}
-        else:
-            return
-        asked = _QUERY.check(seen.request)
-        when = {"query": {"equals": asked["query"]}, "graph": seen.graph_id}
-        if parameters := without_masks(asked.get("parameters")):
-            when["parameters"] = parameters
-        self.turns.add({"when": when}, answer)
+def take_query(seen: Observed, turns: Turns) -> None:
+    if seen.status == 400 and _ERROR.fits(seen.reply):
+        answer: dict[str, Any] = {"error": {"detail": seen.reply["detail"]}}
+    elif seen.status < 300:
+        answer = {"rows": _rows(seen)}
+    else:
+        return
+    asked = _QUERY.check(seen.request)
+    when = {"query": {"equals": asked["query"]}, "graph": seen.graph_id, "parameters": asked.get("parameters") or {}}
+    turns.add(seen, {}, when, answer)
 
 
 def _rows(seen: Observed) -> list[dict[str, Any]]:

@@ -1,11 +1,12 @@
 """What a proxy saw of one run, and the scenario rule that replays it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mockserver.proxy.turns import Turn
 from mockserver.scenario.model import Tokens
 from mockserver.scenario.pricing import to_centicredits
-from mockserver.simulation.operators import OPERATORS, READ_TOOLS, Operator
+from mockserver.simulation.operators import ANALYST, OPERATORS, READ_TOOLS, Operator
 from mockserver.simulation.outcomes import SYNC_WAIT
 
 # The keys of an answer's metadata that the simulation works out, and that a rule may not give.
@@ -23,9 +24,11 @@ class RecordedRun:
 
     id: str
     graph_id: str
-    when: dict[str, Any]  # the conditions by which the replay knows its request
+    request: Turn
     named_operator: str | None
     max_credits: float | None  # the request's
+    is_routed: bool = False  # its request named no operator
+    thread_id: str | None = None
     events: dict[int, tuple[str, str]] = field(default_factory=dict)  # the name and message, by sequence number
     prompts: list[str] = field(default_factory=list)  # seen on the status route
     result: dict[str, Any] | None = None
@@ -39,12 +42,12 @@ class RecordedRun:
         used = (self.result or {}).get("operator_used", self.named_operator)
         return next((each for each in OPERATORS.values() if used in (each.type, each.title)), None)
 
-    def rule(self, entries: list[dict[str, Any]]) -> dict[str, Any]:
-        """The item of `runs`. It takes those that it replays out of `entries`, the run's own, oldest first."""
+    def turn(self, entries: list[dict[str, Any]]) -> Turn:
+        """The run with its rule. It takes those that it replays out of `entries`, the run's own, oldest first."""
         answered = self.result if self.result and not self.was_cancelled else None
         metadata = (self.result or {}).get("metadata") or {}
         steps = self._tool_steps(entries, metadata, is_answered=answered is not None)
-        rule: dict[str, Any] = {"when": self.when, "operation_id": self.id}
+        rule: dict[str, Any] = {"operation_id": self.id}
         if self.operator:
             rule["operator"] = self.operator.type
         answer = self._answer(answered, metadata, steps, rule) if answered else {}
@@ -55,7 +58,11 @@ class RecordedRun:
             steps.append({"fail": self.error})
         elif not answered:
             steps.append({"hold": "end-of-recording"})
-        return {**rule, "steps": steps, **({"answer": answer} if answered else {})}
+        rule |= {"steps": steps, **({"answer": answer} if answered else {})}
+        # Routing sends a question to the analyst. Where it went elsewhere, a replay may route it in another way.
+        routed = {"operator": ANALYST.type} if self.operator is ANALYST and self.is_routed else {}
+        request = self.request
+        return replace(request, exact=request.exact | routed, loose=request.loose | routed, answer=rule)
 
     @property
     def _calls_missed(self) -> int:

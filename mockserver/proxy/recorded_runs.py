@@ -1,17 +1,22 @@
 """Records operator runs and audit entries, from whichever routes the client saw them on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
-
-import orjson
 
 from mockserver.contract.moments import parse_moment
 from mockserver.contract.operations import RUN_OPERATIONS
+from mockserver.proxy.conditions import Nonces
 from mockserver.proxy.parts import Observed, Room, Shape, list_of
 from mockserver.proxy.recorded_run import RecordedRun
+from mockserver.proxy.turns import Turn, turn_of
+from mockserver.scenario.rules import OPERATOR_ALIASES
 from mockserver.scenario.schema import fits_schema
+from mockserver.simulation.admission import asked_mode
 from mockserver.simulation.audit_entries import FIELDS
+
+# What tells two runs of one question apart, besides their operators and users.
+RUN_DETAILS = ("mode", "context", "history")
 
 _AMOUNT = {"type": "number", "minimum": 0, "maximum": 10**9}
 _COUNT = {**_AMOUNT, "type": "integer"}
@@ -24,7 +29,7 @@ _RESULT = Shape(
     tokens_used=Shape({}, prompt_tokens=_COUNT, completion_tokens=_COUNT),
     metadata=Shape({}, credits_consumed=_AMOUNT, call_count=_COUNT, writes=_WRITES),
 )
-_REQUEST = Shape({"message": "string"}, thread_id="string")
+_REQUEST = Shape({"message": "string"}, thread_id="string", mode="string", context="object", history="array")
 _STARTED = Shape({"operation_id": "string"}, error_details=Shape({"code": "string", "message": "string"}))
 _ENDING = {"result": _RESULT, "error": "string"}
 _STATUS = Shape({"status": "string"}, **_ENDING, writes=_WRITES, input_request=Shape({}, prompt="string"))
@@ -37,10 +42,10 @@ _MAPPING_REQUEST, _MAPPING_REPLY = Shape({"mapping_id": "string"}), Shape({"oper
 class RecordedRuns:
     """The `runs` of a recording, and its audit entries."""
 
-    def __init__(self, room: Room) -> None:
+    def __init__(self, room: Room, nonces: Nonces) -> None:
         self.runs_in_thread: Counter[str | None] = Counter()
         self.odd_entries = 0
-        self._room = room
+        self._room, self._nonces = room, nonces
         self._runs: list[RecordedRun] = []
         # A mock that is restarted gives its ids out again, so an id may have had several runs. The last is current.
         self._by_id: dict[str, list[RecordedRun]] = {}
@@ -49,6 +54,9 @@ class RecordedRuns:
 
     def __contains__(self, operation_id: object) -> bool:
         return operation_id in self._by_id
+
+    def answered_in(self, graph_id: str) -> Iterator[RecordedRun]:
+        return (run for run in self._runs if run.graph_id == graph_id and run.result)
 
     def take(self, seen: Observed) -> None:
         """Take a successful exchange on any emulated route."""
@@ -70,13 +78,21 @@ class RecordedRuns:
     def _take_start(self, seen: Observed, sent: dict[str, Any], reply: dict[str, Any]) -> None:
         failure = reply.get("error_details")
         result = _RESULT.check(reply) if seen.status == 200 and not failure else None
-        when = {"message": {"equals": sent["message"]}, "graph": seen.graph_id}
+        named = seen.exchange.path_parameters.get("operator_type")
+        when: dict[str, Any] = {"message": {"equals": sent["message"]}, "graph": seen.graph_id}
+        when |= {"operator": OPERATOR_ALIASES.get(named, named)} if named else {}
+        when |= {"mode": asked_mode(sent), "context": sent.get("context") or {}}
+        if sent.get("history") or not sent.get("thread_id"):  # or else the thread fills it in
+            when["history"] = len(sent.get("history") or ())
+        request = turn_of(seen, {}, when, self._nonces)
         run = self._by_id.get(reply["operation_id"], [None])[-1]
-        if run is None or run.when != when or not _is_repeat_of(run, seen.status, reply):
-            named = seen.exchange.path_parameters.get("operator_type")
-            run = self._add(RecordedRun(reply["operation_id"], seen.graph_id, when, named, _ceiling(sent)))
+        is_same_question = run and run.request.exact.get("message") == request.exact["message"]
+        if run is None or not is_same_question or not _is_repeat_of(run, seen.status, reply):
+            run = self._add(RecordedRun(reply["operation_id"], seen.graph_id, request, named, _ceiling(sent)))
+            run.is_routed = not (named or sent.get("operator_type"))
             run.outlasted_sync = seen.status == 202 and seen.exchange.query.get("mode") == "sync"
-            self.runs_in_thread[sent.get("thread_id")] += 1
+            run.thread_id = sent.get("thread_id")
+            self.runs_in_thread[run.thread_id] += 1
         if failure:
             run.was_cancelled = failure["code"] == "OPERATOR_CANCELLED"
             run.named_operator = reply.get("operator_used")
@@ -84,11 +100,12 @@ class RecordedRuns:
 
     def _take_mapping(self, seen: Observed, sent: dict[str, Any], reply: dict[str, Any]) -> None:
         if not reply.get("idempotentReplay"):
-            when = {"operator": "mapping", "context": {"mapping_id": sent["mapping_id"]}, "graph": seen.graph_id}
-            self._add(RecordedRun(reply["operationId"], seen.graph_id, when, "mapping", None))
+            when = {"message": {"equals": ""}, "graph": seen.graph_id, "operator": "mapping"}
+            request = turn_of(seen, {}, when | {"context": {"mapping_id": sent["mapping_id"]}}, self._nonces)
+            self._add(RecordedRun(reply["operationId"], seen.graph_id, request, "mapping", None))
 
     def _add(self, run: RecordedRun) -> RecordedRun:
-        self._room.take(run.when)
+        self._room.take(run.request.exact)
         self._runs.append(run)
         self._by_id.setdefault(run.id, []).append(run)
         return run
@@ -142,8 +159,8 @@ class RecordedRuns:
             run.operator and (run.result or {}).get("operator_used") == run.operator.title for run in self._runs
         )
 
-    def scripts(self, made_again: Collection[str]) -> tuple[list[dict[str, Any]], dict[str, list[dict[str, Any]]]]:
-        """The runs' rules, and by graph the entries that the replay doesn't make itself, newest first.
+    def scripts(self, made_again: Collection[str]) -> tuple[list[Turn], dict[str, list[dict[str, Any]]]]:
+        """The runs, and by graph the entries that the replay doesn't make itself, newest first.
 
         `made_again` has the operation and request ids of other writes that the replay makes entries for.
         """
@@ -152,21 +169,14 @@ class RecordedRuns:
             starts_a_run = entry["surface"] == "api" and entry["operation_id"] in self._by_id
             if not (starts_a_run or entry["operation_id"] in made_again or entry["request_id"] in made_again):
                 by_run[graph_id, entry["operation_id"], turn].append(entry)
-        rules: list[dict[str, Any]] = []
-        latest: dict[bytes, dict[str, Any]] = {}
-        turns: Counter[str] = Counter()
-        for run in self._runs:
-            rule = run.rule(by_run[run.graph_id, run.id, turns[run.id]])
-            turns[run.id] += 1
-            # A question that was asked again gets its answers in turn, and then the last one for good.
-            if earlier := latest.get(orjson.dumps(run.when)):
-                earlier["times"] = 1
-            latest[orjson.dumps(run.when)] = rule
-            rules.append(rule)
+        runs = [
+            run.turn(by_run[run.graph_id, run.id, [each is run for each in self._by_id[run.id]].index(True)])
+            for run in self._runs
+        ]
         standing: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
         for (graph_id, _, _), entries in by_run.items():
             standing[graph_id].update((entry["id"], entry) for entry in entries)
-        return rules, {graph: sorted(found.values(), key=_order, reverse=True) for graph, found in standing.items()}
+        return runs, {graph: sorted(found.values(), key=_order, reverse=True) for graph, found in standing.items()}
 
 
 def _is_repeat_of(run: RecordedRun, status: int, reply: dict[str, Any]) -> bool:

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from mockserver.api.writer import SECURITY_HEADERS
-from mockserver.proxy.conditions import has_bare_mask, stub_path, without_masks
-from mockserver.proxy.parts import Observed, Room, Turns
+from mockserver.proxy.conditions import has_bare_mask, stub_path
+from mockserver.proxy.parts import Observed
+from mockserver.proxy.turns import Scripter, Turn, Turns
 from mockserver.scenario.stubs import SERVERS_HEADERS
 
 # These say something of one moment, connection or caller, or the mock writes its own.
@@ -20,51 +22,44 @@ _HEADER_VALUE = re.compile(r"[ -~]{0,8000}")
 _MOST_ABSENT, _LONGEST_NAME = 8, 32
 
 
-class RecordedStubs:
-    """The stubs of a recording. Requests are told apart by their query and JSON body, and never by a credential."""
+def take_stub(seen: Observed, turns: Turns) -> None:
+    """Requests are told apart by their query and JSON body."""
+    method = seen.exchange.method
+    route = {**({} if method == "GET" else {"method": method}), "path": stub_path(seen.path)}
+    when = {"query": _query(seen), "body": _body(seen.request) or {}}
+    turns.add(seen, route, when, _reply(seen), spare_bytes=_MOST_ABSENT * (_LONGEST_NAME + 16))
 
-    def __init__(self, room: Room) -> None:
-        self._turns = Turns(room, spare_bytes=_MOST_ABSENT * (_LONGEST_NAME + 16))
-        self._parameters: dict[tuple[str | None, str], dict[str, None]] = defaultdict(dict)  # by method and path
-        self._masked: set[str] = set()
 
-    def take(self, seen: Observed) -> None:
-        method = seen.exchange.method
-        request: dict[str, Any] = {} if method == "GET" else {"method": method}
-        request["path"] = stub_path(seen.path)
-        query = _query(seen)
-        if when := {key: value for key, value in (("query", query), ("body", _body(seen.request))) if value}:
-            request["when"] = when
-        self._turns.add(request, _reply(seen))
-        names = self._parameters[request.get("method"), request["path"]]
-        names.update((name, None) for name in query if len(name) <= _LONGEST_NAME and name.isascii())
-        # A parameter that was masked is no condition, yet its request had it.
-        self._masked.update(name for name in seen.query if name not in query and len(name) <= _LONGEST_NAME)
+def stubs_of(turns: list[Turn], scripter: Scripter) -> Iterator[dict[str, Any]]:
+    parameters: dict[str, dict[str, None]] = defaultdict(dict)  # by route
+    for turn in turns:
+        asked_for = (name for name, value in turn.exact["query"].items() if not has_bare_mask(value))
+        parameters[str(turn.route)].update(
+            (name, None) for name in asked_for if len(name) <= _LONGEST_NAME and name.isascii()
+        )
 
-    def stubs(self) -> Iterator[dict[str, Any]]:
-        for request, replies in self._turns:
-            # Or a page that was never recorded would get the first one again, and a walk would not end.
-            when, route = request.get("when", {}), (request.get("method"), request["path"])
-            absent = {name: None for name in islice(self._parameters[route], _MOST_ABSENT) if name not in self._masked}
-            stub = {**request, "when": {**when, "query": absent | when.get("query", {})}} if absent else request
-            yield {**stub, **replies[0]} if len(replies) == 1 else {**stub, "replies": replies}
+    def with_absent(turn: Turn) -> Turn:
+        """Or a page that was never recorded would get the first one again, and a walk would not end."""
+        absent = dict.fromkeys(islice(parameters[str(turn.route)], _MOST_ABSENT))
+        exact, loose = ({**when, "query": absent | when["query"]} for when in (turn.exact, turn.loose))
+        return replace(turn, exact=exact, loose=loose)
+
+    for request, replies in scripter.scripts(map(with_absent, turns)):
+        yield {**request, **replies[0]} if len(replies) == 1 else {**request, "replies": replies}
 
 
 def _query(seen: Observed) -> dict[str, Any]:
     # On an emulated route, a request with a filter that was never recorded goes on to the simulation.
     operation = seen.exchange.operation
     absent = dict.fromkeys(operation.query_parameters if operation else ())
-    given = {name: values[0] if len(values) == 1 else values for name, values in without_masks(seen.query).items()}
-    return {**given, **{name: None for name in absent if name not in seen.query}}
+    return absent | {name: values[0] if len(values) == 1 else values for name, values in seen.query.items()}
 
 
 def _body(body: Any) -> Any:
-    if not isinstance(body, (dict, list)) or has_bare_mask(body):
-        return None
     if isinstance(body, dict) and body.get("operationName") and "query" in body:
         # The name stands for GraphQL's text, which changes whenever a field is added to it.
-        body = {key: value for key, value in body.items() if key not in ("query", "extensions")}
-    return without_masks(body)
+        return {key: value for key, value in body.items() if key not in ("query", "extensions")}
+    return body if isinstance(body, dict | list) else None
 
 
 def _reply(seen: Observed) -> dict[str, Any]:

@@ -13,15 +13,26 @@ from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.moments import format_moment
 from mockserver.contract.near_misses import near_miss
-from mockserver.proxy.conditions import stub_path, unmasked_conditions
-from mockserver.proxy.parts import NOT_CAPTURED, ODD_SHAPE, TOO_LARGE, LeftOut, Observed, Room, Shape, list_of
-from mockserver.proxy.recorded_rules import WRITE_OPERATIONS, RecordedQueries, RecordedWrites
-from mockserver.proxy.recorded_runs import RecordedRuns
-from mockserver.proxy.recorded_stubs import RecordedStubs
+from mockserver.proxy.conditions import Nonces, stub_path
+from mockserver.proxy.parts import (
+    NOT_CAPTURED,
+    ODD_SHAPE,
+    TOO_LARGE,
+    WRITE_OPERATIONS,
+    LeftOut,
+    Observed,
+    Room,
+    Shape,
+    list_of,
+)
+from mockserver.proxy.recorded_rules import RecordedWrites, take_query
+from mockserver.proxy.recorded_runs import RUN_DETAILS, RecordedRuns
+from mockserver.proxy.recorded_stubs import stubs_of, take_stub
 from mockserver.proxy.recorded_world import RecordedWorld
-from mockserver.proxy.secrets import Secrets
+from mockserver.proxy.turns import Scripter, Turns
 from mockserver.scenario.schema import fits_schema
 from mockserver.scenario.stubs import is_reserved
+from mockserver.traffic.masking import KnownSecrets, secrets_of
 from mockserver.traffic.sse import is_event_stream, read_events
 
 # The characters of the credentials that a recorder remembers, to mask them. Past it, nothing more is recorded.
@@ -47,49 +58,61 @@ class Recorder:
     """Takes finished exchanges in order, and can give the recording so far at any time."""
 
     def __init__(self) -> None:
-        room = Room()
+        room, nonces = Room(), Nonces()
+        self._room = room
         self._left_out: Counter[str] = Counter()
-        self._secrets = Secrets()
-        self._world, self._runs = RecordedWorld(room), RecordedRuns(room)
-        self._writes, self._queries = RecordedWrites(room), RecordedQueries(room)
-        self._stubs, self._history = RecordedStubs(room), RecordedStubs(room)
+        self._secrets = KnownSecrets()
+        self._world, self._runs = RecordedWorld(room), RecordedRuns(room, nonces)
+        self._writes = RecordedWrites(Turns(room, nonces))
+        self._queries, self._stubs, self._history = (Turns(room, nonces) for _ in range(3))
         self._paths_with_a_past: set[str] = set()
 
     def take(self, exchange: Exchange) -> None:
         try:
             if self._secrets.size > SECRET_BYTES:
                 raise LeftOut(TOO_LARGE)
-            self._secrets.learn_from(exchange)
+            self._secrets.add(secrets_of(exchange))
             query, request = self._request_of(exchange)
+            caller = self._world.callers.caller_of(exchange)
+            if exchange.status in (401, 403) and exchange.operation and exchange.operation.is_open_ended:
+                self._writes.take_refusal(exchange.path)
             if _is_worth_keeping(exchange):
-                self._take(self._observe(exchange, query, request))
+                self._take(self._observe(exchange, caller, query, request))
         except LeftOut as reason:
             self._left_out[str(reason)] += 1
 
     def _take(self, seen: Observed) -> None:
-        if seen.operation and seen.status < 300:
+        if seen.operation:
             self._world.take(seen)
+        if seen.operation and seen.status < 300:
             self._runs.take(seen)
         if seen.operation == "executeCypher":
-            self._queries.take(seen)
+            take_query(seen, self._queries)
         elif seen.operation in ("listOperatorRuns", "getOperatorRun", "listOperatorThreads") and seen.status == 200:
             self._take_history(seen)
         elif not seen.operation or (seen.operation in WRITE_OPERATIONS and not self._writes.take(seen)):
-            self._stubs.take(seen)
+            take_stub(seen, self._stubs)
 
     def _take_history(self, seen: Observed) -> None:
         """Replayed runs make their own history. Runs from before the recording can only be kept as stubs."""
         if seen.operation == "listOperatorThreads":
             threads = _THREAD_LIST.check(seen.reply)["threads"]
             has_past = any(each["run_count"] > self._runs.runs_in_thread[each["thread_id"]] for each in threads)
+            shown = {None, *(each["thread_id"] for each in threads)}
+            is_shown = (run.thread_id in shown for run in self._runs.answered_in(seen.graph_id))
         else:
             is_list = seen.operation == "listOperatorRuns"
             runs = _RUN_LIST.check(seen.reply)["runs"] if is_list else [_RUN_ID.check(seen.reply)]
             has_past = any(each["operation_id"] not in self._runs for each in runs)
+            shown = {each["operation_id"] for each in runs}
+            is_shown = (run.id in shown for run in self._runs.answered_in(seen.graph_id))
+        is_whole_list = "next_cursor" in seen.reply and not seen.reply["next_cursor"] and set(seen.query) <= {"limit"}
+        if seen.caller and is_whole_list and not all(is_shown):  # an admin sees every user's runs
+            self._world.callers.note_no_admin(seen.caller, seen.graph_id)
         if has_past:
             self._paths_with_a_past.add(stub_path(seen.path))
         if has_past or seen.operation != "getOperatorRun":
-            self._history.take(seen)
+            take_stub(seen, self._history)
 
     def _request_of(self, exchange: Exchange) -> tuple[dict[str, list[str]], Any]:
         """The query and the JSON body. Even those of a refused request show what must be masked elsewhere."""
@@ -97,11 +120,11 @@ class Recorder:
             body = parse_json(exchange.body or b"null")
         except BadJSON:
             body = None
-            self._secrets.hide_fields((exchange.body or b"").decode(errors="replace"))
-        hide = self._secrets.hide_fields
+            self._secrets.learn((exchange.body or b"").decode(errors="replace"))
+        hide = self._secrets.learn
         return hide(_grouped(exchange.query.pairs), exchange.path), hide(body, exchange.path)
 
-    def _observe(self, exchange: Exchange, query: dict[str, list[str]], request: Any) -> Observed:
+    def _observe(self, exchange: Exchange, caller: str | None, query: dict[str, list[str]], request: Any) -> Observed:
         body, secrets = exchange.reply_body, self._secrets
         content_type = exchange.reply_header(b"content-type") or ""
         operation = exchange.operation.id if exchange.operation else ""
@@ -112,47 +135,55 @@ class Recorder:
             pieces = [(event.name, event.fields) for event in read_events(body)]
         elif "ndjson" in content_type:
             pieces = [("", _json_or_none(line)) for line in body.splitlines() if line.strip()]
-        events = [(name, secrets.hide_fields(data)) for name, data in pieces]
-        reply = secrets.hide_fields(_json_or_none(body))
+        events = [(name, secrets.learn(data)) for name, data in pieces]
+        reply = secrets.learn(_json_or_none(body))
         if (reply is None and body.strip() != b"null") or not (
             "json" in content_type or isinstance(reply, dict | list)
         ):
-            text = "" if operation == "streamOperationEvents" else secrets.hide_fields(_text_of(body, content_type))
+            text = "" if operation == "streamOperationEvents" else secrets.learn(_text_of(body, content_type))
         headers = _grouped((name.decode("latin-1"), value.decode("latin-1")) for name, value in exchange.reply_headers)
-        headers = secrets.hide_fields(headers)
+        headers = secrets.learn(headers)
         # A rule can't ask for a credential, so those in a request must be found before it becomes one.
-        path, query, request = secrets.hide_known([exchange.path, query, request])
-        return Observed(exchange, operation, path, query, request, reply, text, events, headers)
+        path, query, request = secrets.scrub([exchange.path, query, request])
+        return Observed(exchange, operation, caller, path, query, request, reply, text, events, headers)
 
     def recording(self) -> Recording:
         left_out = self._left_out + Counter({ODD_SHAPE: self._runs.odd_entries})
 
-        def listed(key: str, items: Iterable[dict[str, Any]], text_key: str = "") -> list[dict[str, Any]]:
-            """Masked last, as a credential may have been learnt after the reply that repeats it."""
-            masked = [unmasked_conditions(self._secrets.hide_known(item), text_key) for item in items]
-            valid = [item for item in masked if fits_schema({key: [item]})]
-            left_out[ODD_SHAPE] += len(masked) - len(valid)
+        world, people, scrub = self._world, self._world.people(), self._secrets.scrub
+        scripter = Scripter(scrub, people.user_of.get, self._room.bytes_left > limits.SCENARIO_BYTES / 2)
+
+        def listed(key: str, items: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+            given = list(items)
+            valid = [item for item in given if fits_schema({key: [item]})]
+            left_out[ODD_SHAPE] += len(given) - len(valid)
             return valid
 
-        rules, entries = self._runs.scripts(self._writes.ids)
-        history = [stub for stub in self._history.stubs() if stub["path"] in self._paths_with_a_past]
+        runs, entries = self._runs.scripts(self._writes.ids)
+        history = [turn for turn in self._history.all if turn.route["path"] in self._paths_with_a_past]
         graphs = [
             {**graph, "audit": {"generate": 0, "entries": entries.get(graph["id"], [])}}
-            for graph in self._world.graphs()
+            for graph in world.graphs(people)
         ]
-        graphs = listed("graphs", graphs)
+        graphs = listed("graphs", scrub(graphs))
         lists = {
-            "users": listed("users", self._world.users({graph["id"] for graph in graphs})),
+            "users": listed("users", map(scrub, world.users(people, {graph["id"] for graph in graphs}))),
             "graphs": graphs,
-            "runs": listed("runs", rules, "message"),
-            "writes": listed("writes", self._writes.turns.rules()),
-            "queries": listed("queries", self._queries.turns.rules(), "query"),
-            "stubs": listed("stubs", [*history, *self._stubs.stubs()]),
+            "runs": listed("runs", scripter.rules(runs, RUN_DETAILS)),
+            "writes": listed("writes", scripter.rules(self._writes.turns.all)),
+            "queries": listed("queries", scripter.rules(self._queries.all)),
+            "stubs": listed("stubs", stubs_of([*history, *self._stubs.all], scripter)),
         }
         newest = self._runs.newest_entry
+        is_empty = newest is None and not any(items for key, items in lists.items() if key != "graphs")
+        answered = {rule["operation"] for rule in lists["writes"]} | {stub["path"] for stub in lists["stubs"]}
+        refused = (
+            rule for path, rule in self._writes.refused.items() if answered.isdisjoint((path, rule["operation"]))
+        )
+        lists["writes"] += listed("writes", map(scrub, refused))
         fallback = {
             kind: chosen
-            for kind, chosen in self._secrets.hide_known(self._world.fallback()).items()
+            for kind, chosen in scrub(world.fallback(people)).items()
             if any(item["id"] == chosen for item in lists[f"{kind}s"])
         }
         document = {
@@ -160,12 +191,12 @@ class Recorder:
             "description": "Recorded by mockserver proxy.",
             "dialect": "service" if self._runs.is_service_dialect else "reference",
             **({} if newest is None else {"clock": {"start": format_moment(newest, "Z")}}),
-            **({"use": []} if self._world.stands_alone else {}),
+            **({"use": []} if people.stands_alone else {}),
+            **({"revoked": revoked} if (revoked := world.callers.revoked()) else {}),
             **({"fallback": fallback} if fallback else {}),
             **{key: items for key, items in lists.items() if items or key in ("graphs", "runs")},
         }
         content = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120, encoding="utf-8")
-        is_empty = newest is None and not any(items for key, items in lists.items() if key != "graphs")
         return Recording(content, is_empty, +left_out)
 
 

@@ -1,12 +1,17 @@
-"""Keeps credentials out of logs, exports and reports."""
+"""Keeps credentials out of logs, exports, reports and recordings.
+
+A credential is known by its shape, or by where it stands: under a name such as `password` or `X-API-Key`. Once found
+there, its text is masked wherever else it turns up.
+"""
 
 import hashlib
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import islice
+from typing import Any
 from urllib.parse import quote, quote_plus, unquote_plus
 
 import orjson
@@ -15,36 +20,37 @@ from mockserver.contract.document import components, paths
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import json_object
 from mockserver.contract.reply import header_value
-from mockserver.contract.secret_names import is_secret_name
+from mockserver.contract.secret_names import holds_secret, is_secret_name, looks_random, may_hold_secret
 from mockserver.scenario.catalogue import built_in_scenarios
 from mockserver.text import nearest, show
 
+MASK = re.compile(r"(?:rfs)?\*\*\*[0-9a-f]{8}")
+
+# The service's keys, and JSON web tokens.
+_SECRET_SHAPES = re.compile(r"rfsc?[0-9a-f]{64}|(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+")
 _PARAMETER = re.compile(r"(?<=[?&])([^=&#]{1,100})=([^&#]+)")
 _USER_IN_URL = re.compile(r"(?<=://)[^/?#@\s]{1,1000}(?=@)")
-_SCHEME = re.compile(r"(bearer|basic|apikey|token) +", re.IGNORECASE)
-# The service's keys, and JSON web tokens, wherever they turn up.
-_SECRET_SHAPES = re.compile(r"rfsc?[0-9a-f]{64}|(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+")
-_FIELD_NAME = re.compile(r"""(?<![\w-])[\w-]++(?=["'=\\])""")
-# What follows a field's name. The group that matches is its value.
+_PASSWORD_IN_URL = re.compile(r"""(://[^/?#@:\s"\\]{0,200}+:)([^/?#@\s"\\]{1,1000}+)(?=@)""")
+_SCHEME = re.compile(r"\A(?:(?:bearer|basic|apikey|token) +|[a-z]+ +(?=\S+\Z))", re.IGNORECASE)
+_FIELD_NAME = re.compile(r"""(?<![\w-])[\w-]++(?=["'\\>]| ?[:=])""")
+# What follows a field's name. The group that matches is its value. None takes a quote that ends a string of JSON.
 _FIELD_VALUE = re.compile(
     r"""
-      "\s*+:\s*+"((?:[^"\\]++|\\.)++)                             # JSON
-    | "\s*+:\s*+(?P<number>[0-9]++)(?=\s*+[,}])
-    | \\"\s*+:\s*+\\"((?:[^"\\]++|\\\\(?:\\.|[^"\\])|\\[^"\\])++) # JSON that was encoded twice
-    | '\s*+:\s*+'([^'"\\]++)                                      # a Python dict, sent by mistake
-    | =(?P<form>[^&\s"\\]++)
-    | "\r\n\r\n([^\r\n]++)                                        # a multipart form
+      (?:"\s*+:\s*+"|\s*+[:=]\s*+"(?!\s*+[,:\]}]))((?:[^"\\]++|\\.)++)   # JSON, GraphQL or code
+    | "\s*+:\s*+(?P<number>[0-9]{1,30}+)(?=\s*+[,}])
+    | (?:\\")?\s*+[:=]\s*+\\"((?:[^"\\]++|\\\\(?:\\.|[^"\\])|\\[^"\\])++) # the same, inside a string of JSON
+    | '?\s*+[:=]\s*+'([^'"\\\n]++)
+    | =(?P<form>[^&\s"'\\<>\#;]++)                                       # a URL or a form
+    | "\r\n\r\n([^\r\n]++)                                               # a multipart form
+    | >([^<>"\\]++)(?=</)                                                # XML
+    | [ ]?[:=][ ](?:Bearer[ ])?([^\s"\\]++)(?=\r?$)                      # a line of its own
     """,
-    re.VERBOSE | re.DOTALL,
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-# In a body these name ordinary data more often than a credential.
-_COMMON_WORDS = ("key", "auth", "pass")
-_NUMERIC_SECRET = re.compile(r"pass|pin|otp|code", re.IGNORECASE)
-_SIGN_IN_PATH = re.compile(r"auth|login|sso|callback", re.IGNORECASE)
-_MASK = re.compile(r"(rfs)?\*\*\*[0-9a-f]{8}")
-_PASSWORD = re.compile(r"(?i:pass(?:word|wd)?|pwd)")
-_PASSWORD_FIELD = re.compile(f'"{_PASSWORD.pattern}"'.encode())
-_SHORTEST_SECRET, _LONGEST_LOGIN, _MOST_PASSWORDS = 8, 64 * 1024, 20
+# Everything inside an object of such a name is secret, whatever its own keys are.
+_SECRET_OBJECTS = ("credential", "credentials", "secret", "secrets", "password")
+_SHORTEST_SECRET = 8  # a shorter one is masked only where it stands
+_SEARCHED_BYTES, _MOST_IN_BODY = 64 * 1024, 20
 # Masks tell callers apart within one export, and being keyed afresh they say nothing of the secret.
 _MASK_KEY = os.urandom(16)
 
@@ -55,26 +61,28 @@ def mask(secret: str) -> str:
     return f"{'rfs' if secret.startswith('rfs') else ''}***{tag}"
 
 
+def is_masked(value: Any) -> bool:
+    return isinstance(value, str) and MASK.search(value) is not None
+
+
 def secrets_of(exchange: Exchange) -> set[str]:
     """The texts to keep out of whatever is shown of an exchange: its credentials, in each spelling."""
-    sent = [_SCHEME.sub("", exchange.headers.get(name, ""), 1) for name in ("authorization", "x-api-key")]
-    sent += [value for name, value in exchange.query.pairs if is_secret_name(name)]
-    if exchange.body and _PASSWORD_FIELD.search(exchange.body, 0, _LONGEST_LOGIN):
-        # A reply may quote it, or what follows its ~.
-        sent += islice(_passwords_in(json_object(exchange.body[:_LONGEST_LOGIN])), _MOST_PASSWORDS)
-    return secrets_in(sent, exchange.sandbox)
+    replied = ((name.decode("latin-1"), value.decode("latin-1")) for name, value in exchange.reply_headers)
+    sent = [each for name, value in (*exchange.headers.items(), *replied) for each in _secrets_in_header(name, value)]
+    sent += [value for name, value in exchange.query.pairs if holds_secret(name, value, exchange.path)]
+    in_body: list[str] = []
+    body = (exchange.body or b"")[:_SEARCHED_BYTES]
+    if any(map(may_hold_secret, _FIELD_NAME.findall(text := body.decode(errors="replace")))):
+        masked_fields(json_object(body) or text, in_body, exchange.path)
+    return secrets_in([*sent, *in_body[:_MOST_IN_BODY]], exchange.sandbox)
 
 
-def _passwords_in(body: object) -> Iterator[str]:
-    """The texts under a password's name at any depth, as when a client sends a form's field instead of its value."""
-    pending = [(body, False)]
-    for value, is_password in pending:
-        if isinstance(value, dict):
-            pending += [(each, is_password or bool(_PASSWORD.fullmatch(name))) for name, each in value.items()]
-        elif isinstance(value, list):
-            pending += [(each, is_password) for each in value]
-        elif is_password and isinstance(value, str):
-            yield value
+def _secrets_in_header(name: str, value: str) -> Iterator[str]:
+    if name in ("cookie", "set-cookie"):
+        pairs = (each.strip().partition("=") for each in value.split(";")[: 1 if name == "set-cookie" else None])
+        yield from (text for key, _, text in pairs if is_secret_name(key) or looks_random(text))
+    elif is_secret_name(name):
+        yield _SCHEME.sub("", value)
 
 
 def secrets_in(credentials: Iterable[str], sandbox: str = "") -> set[str]:
@@ -121,39 +129,18 @@ def _contract_text() -> str:
 
 
 def scrub(text: str, secrets: Collection[str]) -> str:
-    """Any text with these secrets masked, and whatever else has a secret's shape or name."""
+    """Any text with these secrets masked, and whatever else has a secret's shape or name. JSON stays JSON."""
     for secret in sorted(secrets, key=len, reverse=True):
         if secret in text:
             text = text.replace(secret, f"named {mask(secret)}" if secret.startswith("named ") else mask(secret))
-    if "rfs" in text or "eyJ" in text:
-        text = _SECRET_SHAPES.sub(lambda match: mask(match[0]), text)
-    names = {name for name in set(_FIELD_NAME.findall(text)) if is_secret_name(name) and name not in _COMMON_WORDS}
-    return "".join(_with_fields_masked(text, names)) if names else text
-
-
-def _with_fields_masked(text: str, names: Collection[str]) -> Iterator[str]:
-    """The text in pieces, with a mask for the value of each field that has one of these names."""
-    done = 0
-    for name in _FIELD_NAME.finditer(text):
-        field = _FIELD_VALUE.match(text, name.end()) if name[0] in names and name.start() >= done else None
-        if field is None or (field["form"] and text[name.start() - 1 : name.start()] not in ("", "?", "&")):
-            continue
-        # A number is more often a count, as of tokens.
-        if field["number"] and not _NUMERIC_SECRET.search(name[0]):
-            continue
-        start, end = field.span(field.lastindex or 0)
-        value = text[start:end]
-        hidden = value if _MASK.fullmatch(value) else mask(value)
-        yield from (text[done:start], f'"{hidden}"' if field["number"] else hidden)
-        done = end
-    yield text[done:]
+    return _masked_text(_SECRET_SHAPES.sub(lambda match: mask(match[0]), text), [], "")
 
 
 def masked_url(url: str, secrets: Collection[str]) -> str:
     def hide(match: re.Match[str]) -> str:
-        name = unquote_plus(match[1])
-        is_secret = is_secret_name(name) or (name == "code" and _SIGN_IN_PATH.search(url.partition("?")[0]))
-        return f"{match[1]}={mask(unquote_plus(match[2]))}" if is_secret else match[0]
+        name, value = unquote_plus(match[1]), unquote_plus(match[2])
+        is_secret = is_secret_name(name) or holds_secret(name, value, url.partition("?")[0])
+        return f"{match[1]}={mask(value)}" if is_secret else match[0]
 
     return scrub(_USER_IN_URL.sub(lambda match: mask(match[0]), _PARAMETER.sub(hide, url)), secrets)
 
@@ -161,5 +148,90 @@ def masked_url(url: str, secrets: Collection[str]) -> str:
 def masked_header(name: str, value: str, secrets: Collection[str]) -> str:
     if not is_secret_name(name):
         return masked_url(value, secrets)
-    scheme = _SCHEME.match(value)
-    return scheme[0] + mask(value[scheme.end() :]) if scheme else value and mask(value)
+    secret = _SCHEME.sub("", value)
+    return value.removesuffix(secret) + (secret and mask(secret))
+
+
+def masked_fields(value: Any, found: list[str], path: str = "", name: str = "") -> Any:
+    """A copy of a JSON value or a text with its named credentials masked. Those are added to `found`."""
+    if isinstance(value, dict):
+        return {key: masked_fields(item, found, path, _name_of(key, value, name)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked_fields(item, found, path, "" if isinstance(item, dict) else name) for item in value]
+    if type(value) in (str, int) and holds_secret(name, value, path):
+        found.append(str(value))
+        return mask(str(value))
+    return _masked_text(value, found, path) if isinstance(value, str) else value
+
+
+def _name_of(key: str, fields: dict[str, Any], outer: str) -> str:
+    """The name that tells what a field holds. In `{name: password, value: ...}` it is another field's value."""
+    label = fields.get("name", fields.get("key"))
+    if key == "value" and isinstance(label, str) and is_secret_name(label):
+        return label
+    return outer if outer.lower() in _SECRET_OBJECTS else key
+
+
+def _masked_text(text: str, found: list[str], path: str) -> str:
+    def hide(secret: str) -> str:
+        if MASK.fullmatch(secret):
+            return secret
+        found.extend((secret, unquote_plus(secret)))
+        return mask(secret)
+
+    pieces: list[str] = []
+    done = 0
+    for name in _FIELD_NAME.finditer(text):
+        field = name.start() >= done and may_hold_secret(name[0]) and _FIELD_VALUE.match(text, name.end())
+        if not field:
+            continue
+        start, end = field.span(field.lastindex or 0)
+        value, number = text[start:end], field["number"]
+        is_prose = field["form"] and text[name.start() - 1 : name.start()] == " " and len(value) < _SHORTEST_SECRET
+        if not is_prose and holds_secret(name[0], int(number) if number else value, path):
+            pieces += text[done:start], f'"{hide(value)}"' if number else hide(value)
+            done = end
+    return _PASSWORD_IN_URL.sub(lambda match: match[1] + hide(match[2]), "".join([*pieces, text[done:]]))
+
+
+class KnownSecrets:
+    """The credentials of a whole session. Masking a text takes as long for a thousand of them as for one."""
+
+    def __init__(self) -> None:
+        self.size = 0  # characters held
+        self._known: set[str] = set()
+        self._lengths: dict[str, set[int]] = defaultdict(set)  # by how they start
+
+    def add(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            # The service's own keys and tokens are known by their shape, and need no room.
+            if secret not in self._known and not _SECRET_SHAPES.fullmatch(secret):
+                self._known.add(secret)
+                self._lengths[secret[:_SHORTEST_SECRET]].add(len(secret))
+                self.size += len(secret)
+
+    def learn(self, value: Any, path: str = "") -> Any:
+        """As `masked_fields`, and the credentials are known from now on."""
+        found: list[str] = []
+        masked = masked_fields(value, found, path)
+        self.add(secrets_in(found))
+        return masked
+
+    def scrub(self, value: Any) -> Any:
+        """A copy of a JSON value with every known credential masked, in keys too."""
+        if isinstance(value, dict):
+            # A key's first eight characters are part of an audit entry, even where they are all of a test key.
+            return {
+                self.scrub(key): item if key == "api_key_prefix" and len(str(item)) <= 8 else self.scrub(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self.scrub(item) for item in value]
+        if not isinstance(value, str) or len(value) < _SHORTEST_SECRET:
+            return value
+        candidates = (
+            value[at : at + length]
+            for at in range(len(value))
+            for length in self._lengths.get(value[at : at + _SHORTEST_SECRET], ())
+        )
+        return scrub(value, self._known.intersection(candidates))

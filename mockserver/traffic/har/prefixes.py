@@ -17,7 +17,7 @@ class Prefixes:
         self._all_entries = all_entries
 
     def without_prefix(self, url: str) -> str:
-        """For a URL that names no emulated route: the one that the API got."""
+        """The URL that the API got."""
         parts = _PREFIXED.match(url)
         is_forwarded = parts and emulated_at(parts[3]) and parts.group(1, 2) in self._answering
         return parts[1] + url[parts.start(3) :] if parts and is_forwarded else url

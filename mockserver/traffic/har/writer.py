@@ -2,6 +2,8 @@
 
 import base64
 from collections.abc import Iterable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from http.client import responses
 from typing import Any
 from urllib.parse import parse_qsl, quote
@@ -15,16 +17,6 @@ from mockserver.traffic.masking import mask, masked_header, masked_url, scrub, s
 from mockserver.traffic.report import Report, merged
 from mockserver.traffic.sse import is_event_stream
 from mockserver.traffic.verdicts import judge
-
-
-def har_of(exchanges: Iterable[Exchange], dropped: int) -> dict[str, Any]:
-    """Bare exchanges, with no report on the dropped ones."""
-    har = har_of_journals([])
-    har["log"] |= {
-        "_dropped": dropped,
-        "entries": [_entry(each) for each in sorted(exchanges, key=lambda e: e.started)],
-    }
-    return har
 
 
 def har_of_journals(journals: Iterable[Snapshot], evicted: Report | None = None) -> dict[str, Any]:
@@ -94,11 +86,12 @@ def _marks(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
 
 def _request(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
     target, body = masked_url(exchange.target, secrets), exchange.body
-    origin = exchange.origin or f"http://{quote(exchange.headers.get('host', 'localhost'), safe=':[]')}"
+    origin = exchange.origin or f"{exchange.scheme}://{quote(exchange.headers.get('host', 'localhost'), safe=':[]')}"
     request = {
         "method": exchange.method,
         "url": origin + target,
         "queryString": [{"name": name, "value": value} for name, value in parse_qsl(target.partition("?")[2], True)],
+        "cookies": [_cookie(each, secrets) for each in exchange.headers.get("cookie", "").split(";") if each.strip()],
         **_message(exchange.headers.items(), body, secrets),
     }
     if body:
@@ -119,7 +112,8 @@ def _response(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
         "status": exchange.status,
         "statusText": responses.get(exchange.status, ""),
         "content": content,
-        "redirectURL": "",
+        "redirectURL": masked_url(exchange.reply_header(b"location") or "", secrets),
+        "cookies": [_cookie(value, secrets) for name, value in headers if name == "set-cookie"],
         **_message(headers, body, secrets),
     }
 
@@ -128,7 +122,19 @@ def _message(headers: Iterable[tuple[str, str]], body: bytes | None, secrets: se
     """The fields that a request and a response share."""
     listed = [{"name": name, "value": masked_header(name, value, secrets)} for name, value in headers]
     size = -1 if body is None else len(body)
-    return {"httpVersion": "HTTP/1.1", "cookies": [], "headers": listed, "headersSize": -1, "bodySize": size}
+    return {"httpVersion": "HTTP/1.1", "headers": listed, "headersSize": -1, "bodySize": size}
+
+
+def _cookie(text: str, secrets: set[str]) -> dict[str, Any]:
+    """One cookie, with the attributes that Set-Cookie gave it. Its value may be a credential, and is masked."""
+    (name, _, value), *rest = (each.strip().partition("=") for each in text.split(";"))
+    attributes = {key.lower(): scrub(given, secrets) for key, _, given in rest}
+    cookie: dict[str, Any] = {"name": scrub(name, secrets) if "=" in text else "", "value": value and mask(value)}
+    cookie |= {key: attributes[key] for key in ("path", "domain") if key in attributes}
+    cookie |= {key: True for key in ("httpOnly", "secure") if key.lower() in attributes}
+    with suppress(KeyError, ValueError, OverflowError):
+        cookie["expires"] = parsedate_to_datetime(attributes["expires"]).isoformat()
+    return cookie
 
 
 def _text(data: bytes, secrets: set[str], encoding_field: str) -> dict[str, str]:
