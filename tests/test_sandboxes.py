@@ -4,6 +4,9 @@ import gc
 import json
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -158,7 +161,7 @@ def test_no_file_is_read_on_a_requests_word(http, tmp_path):
     path.write_text("description: valid")
     for scenario in (str(path), {"use": [str(path)]}):
         assert http.put("/_mock/sandboxes/a", json={"scenario": scenario}).status_code == 422
-    assert http.get("/_mock/static/%2e%2e/routes.py").status_code == 404
+    assert http.get("/_mock/static/%2e%2e/app.py").status_code == 404
     assert ask(http, str(path)).status_code == 400
 
 
@@ -237,46 +240,58 @@ def test_python_callers_get_exceptions(mock):
         MockServer().url  # noqa: B018
 
 
-def conversation(http, suffix):
-    """The bytes of a session that touches everything."""
-    headers, replies = key(suffix), [ask(http, suffix), ask(http, suffix, "Another")]
-    replies.append(http.post(f"{RUN}/author", json={"message": "Add a vendor"}, headers=headers))
-    for link in ("status", "stream", "status"):
-        replies.append(http.get(replies[2].json()["_links"][link], headers=headers))
-    replies += [
-        http.get(path, headers=headers) for path in (f"{AUDIT}?limit=5", f"{CREDITS}/transactions", "/v1/graphs")
-    ]
-    return [
-        (reply.status_code, [pair for pair in reply.headers.raw if pair[0] != b"date"], reply.content)
-        for reply in replies
-    ]
+def conversation(url, suffix):
+    """The bytes of a session that touches everything. httpx would take several times as long as the server."""
+    headers = {**key(suffix), "Content-Type": "application/json"}
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+
+        def send(path, message=None):
+            body = message and json.dumps({"message": message}).encode()
+            connection.request("POST" if body else "GET", path, body, headers)
+            reply = connection.getresponse()
+            return reply.status, [pair for pair in reply.getheaders() if pair[0] != "date"], reply.read()
+
+        replies = [send(f"{RUN}?mode=sync", message) for message in ("Hello", "Another")]
+        replies.append(send(f"{RUN}/author", "Add a vendor"))
+        links = json.loads(replies[2][2])["_links"]
+        paths = [links["status"], links["stream"], links["status"]]
+        return replies + [send(path) for path in (*paths, f"{AUDIT}?limit=5", f"{CREDITS}/transactions", "/v1/graphs")]
 
 
-def test_200_sandboxes_at_once_give_the_bytes_that_they_give_alone(mock, http):
+def test_200_sandboxes_at_once_give_the_bytes_that_they_give_alone(mock):
     scenarios = ["default", "credit-ceiling", "rate-limited", "stream-duplicates", "fails-after-writes"]
 
     def make(prefix, number):
         return mock.sandbox(scenarios[number % 5], name=f"{prefix}{number}", seed=number).name
 
-    alone = [conversation(http, make("alone", number)) for number in range(200)]
+    alone = [conversation(mock.url, make("alone", number)) for number in range(200)]
     together = [make("together", number) for number in range(200)]
-
-    def converse(name):
-        with http_client(mock.url) as own:
-            return conversation(own, name)
-
     with ThreadPoolExecutor(200) as pool:
-        assert list(pool.map(converse, together)) == alone
+        assert list(pool.map(partial(conversation, mock.url), together)) == alone
     assert len({str(each) for each in alone}) == 200
 
 
 def test_processes_give_the_same_bytes(spawn):
     def bytes_of(*args, **env):
-        return conversation(spawn("serve", "--quiet", *args, env=env).http, "default")
+        return conversation(spawn("serve", "--quiet", *args, env=env).url, "default")
 
-    first = bytes_of(TZ="UTC", PYTHONHASHSEED="1")
-    assert bytes_of(TZ="Asia/Kathmandu", PYTHONHASHSEED="2") == first
-    assert json.loads(bytes_of("--seed", 1)[0][2])["operation_id"] != json.loads(first[0][2])["operation_id"]
+    with MockServer(seed=1) as seeded, MockServer() as usual:
+        first, other = conversation(seeded.url, "default"), conversation(usual.url, "default")
+    assert bytes_of("--seed", 1, TZ="UTC", PYTHONHASHSEED="1") == first
+    assert bytes_of(TZ="Asia/Kathmandu", PYTHONHASHSEED="2") == other
+    assert json.loads(other[0][2])["operation_id"] != json.loads(first[0][2])["operation_id"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_body_in_another_encoding_is_read_alike_for_its_sandbox_and_its_findings(mock, http, encoding):
+    def post(path, body, **headers):
+        content = json.dumps(body).encode(encoding)
+        return http.post(path, content=content, headers={"Content-Type": "application/json", **headers})
+
+    box = mock.sandbox()
+    token = post("/v1/auth/login", {"email": box.email, "password": box.password}).json()["token"]
+    assert post(f"{RUN}?mode=sync", {"message": "x", "maxCredits": 1}, Authorization=f"Bearer {token}").is_success
+    assert (len(box.requests()), "unknown-field" in [each.rule for each in box.findings()]) == (2, True)
 
 
 def test_every_python_gives_these_ids_times_and_credits(api):

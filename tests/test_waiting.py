@@ -15,7 +15,7 @@ NO_REPLY = {"faults": [{"route": "run", "do": "hang"}]}
 
 def request(target, body=b"", padding=0):
     head = f"{target} HTTP/1.1\r\nHost: localhost\r\nX-API-Key: k\r\nX-Padding: {'x' * padding}\r\n"
-    return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+    return f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
 
 
 def empty_objects(count):

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from urllib.parse import quote
 
 import orjson
 from starlette.types import Receive, Scope, Send
@@ -65,11 +64,11 @@ class Gateway:
         except Refusal as refusal:
             refused = refusal.with_traceback(None)  # its frames would keep the body until the collector's next pass
         try:
-            await self._handle(writer, refused, scope.get("scheme", "http"))
+            await self._handle(writer, refused)
         finally:
             self._body_reader.release(held)
 
-    async def _handle(self, writer: ResponseWriter, refused: Refusal | None, scheme: str) -> None:
+    async def _handle(self, writer: ResponseWriter, refused: Refusal | None) -> None:
         exchange, sandboxes = writer.exchange, self._sandboxes
         name = sandbox_name(exchange, sandboxes)
         try:
@@ -86,7 +85,7 @@ class Gateway:
             await writer.send(refusal_reply(Refusal(409, advice, {"X-Mock-Error": advice}), exchange, None))
         elif exchange.path == "/openapi.json" and exchange.method == "GET" and not refused:
             _allow_origin(writer)
-            await writer.send(Reply(200, _contract(sandbox.scenario.dialect.name, scheme, exchange)))
+            await writer.send(Reply(200, _contract(sandbox.scenario.dialect.name, exchange)))
         else:
             await self._serve(sandbox, writer, refused)
         if self._observer is not None:
@@ -135,7 +134,6 @@ def _no_such_sandbox(exchange: Exchange, advice: str, served: Sessions) -> Refus
     return refusal
 
 
-def _contract(dialect: str, scheme: str, exchange: Exchange) -> bytes:
+def _contract(dialect: str, exchange: Exchange) -> bytes:
     """The OpenAPI document. Its server is the address it was read from, so a generated client calls this mock."""
-    host = quote(exchange.headers.get("host", "localhost"), safe=":[]")
-    return orjson.dumps({**document(dialect), "servers": [{"url": f"{scheme}://{host}{exchange.root_path}"}]})
+    return orjson.dumps({**document(dialect), "servers": [{"url": exchange.base_url}]})

@@ -1,7 +1,7 @@
 """Which sandbox a request belongs to."""
 
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import json_object
+from mockserver.contract.request_json import request_object
 from mockserver.sandboxes.registry import Sandboxes
 from mockserver.sandboxes.sandbox import DEFAULT
 from mockserver.simulation.tokens import read_token
@@ -11,7 +11,7 @@ def sandbox_name(exchange: Exchange, sandboxes: Sandboxes) -> str:
     """The one that its password or credential names, or else its X-Mock-Sandbox header, or else the default."""
     headers, credential = exchange.headers, exchange.credential
     if exchange.operation and exchange.operation.id == "loginUser":
-        password = json_object(exchange.body).get("password")
+        password = request_object(exchange.body).get("password")
         if isinstance(password, str) and "~" in password:
             return password.partition("~")[2]
     if credential and (name := _named_by(credential.value)) is not None:

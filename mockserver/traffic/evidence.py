@@ -5,8 +5,8 @@ from typing import Any
 import orjson
 
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import json_object
 from mockserver.contract.operations import Operation
+from mockserver.contract.request_json import request_object
 from mockserver.contract.validation import validate_request
 from mockserver.contract.violations import Violation
 from mockserver.traffic.findings import Finding
@@ -39,7 +39,7 @@ class Evidence:
             checked = validate_request(operation, exchange.path_parameters, exchange.query, content_type, exchange.body)
             self.body, self.violations = checked.body, checked.violations
         elif operation.body:
-            self.body = json_object(exchange.body)
+            self.body = request_object(exchange.body)
 
     @property
     def reply(self) -> Any:
