@@ -6,8 +6,9 @@ from robosystems_client import AuthenticatedClient, Client
 from robosystems_client.api.auth import get_current_auth_user, login_user, logout_user, refresh_auth_session
 from robosystems_client.models import LoginRequest
 
-from mockserver.simulation.tokens import SIGNING_KEY
-from tests.support import RUN, bearer, http_client, names, script
+from mockserver import MockServer
+from mockserver.simulation.tokens import SIGNING_KEY, issue_token
+from tests.support import RUN, Api, bearer, http_client, names, script
 
 ME, REFRESH, START = "/v1/auth/me", "/v1/auth/refresh", 1768473000
 CI = {"users": [{"id": "user_ci", "email": "CI@example.com", "password": "open sesame", "email_verified": False}]}
@@ -131,3 +132,15 @@ def test_five_sign_ins_in_five_minutes(open_api):
     assert api.http.post("/v1/auth/login", json=body).status_code == 429
     api.mock.advance("1s")
     assert api.http.post("/v1/auth/login", json=body).status_code == 200
+
+
+def test_a_seed_gives_the_tokens_that_it_gave_in_earlier_releases():
+    with MockServer(seed=7) as mock, Api(mock) as api:
+        assert api.sign_in()["Authorization"].endswith(".aUkxWWLapeBZ45jmp9iu1k3ljuPizpC5qgu_UPzJp84")
+    assert issue_token("é😀", "j", 1, 2, "s").endswith(".vcr_yFU11fVgEJsa4wqf5vwINJBQ2g409IS1S-nPx44")
+
+
+@pytest.mark.parametrize("ending", ["", "!", "A" * 43])
+def test_a_token_with_a_mangled_signature_is_not_taken_for_a_strangers(api, ending):
+    token = api.mock.token.rpartition(".")[0] + "." + ending
+    assert api.http.get("/v1/auth/me", headers=bearer(token)).status_code == 401

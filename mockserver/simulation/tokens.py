@@ -1,7 +1,8 @@
-"""The mock's bearer tokens: JWTs with the service's claims, signed with a key that is no secret."""
+"""The mock's bearer tokens: JWTs with the service's claims, signed with a key that is no secret.
 
-import hmac
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+PyJWT is slow to load, so it is imported with the first token.
+"""
+
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,12 +13,7 @@ ISSUER = "mockserver"
 
 NEVER = 253_402_300_799  # the last second of 9999, which the clock doesn't reach
 
-
-def _base64(data: bytes) -> str:
-    return urlsafe_b64encode(data).rstrip(b"=").decode()
-
-
-_HEADER = _base64(b'{"alg":"HS256","typ":"JWT"}') + "."
+_JWT_START = "eyJ"  # of any JSON object with a key, in base64
 
 
 class Claims(NamedTuple):
@@ -35,8 +31,7 @@ def issue_token(
 ) -> str:
     claims = {"user_id": user_id, "jti": token_id, "type": kind, "session_version": 0, "exp": expires, "iat": issued}
     claims |= {"iss": ISSUER, "aud": ISSUER, "device_hash": "any", "sandbox": sandbox, **more}
-    signed = _HEADER + _base64(orjson.dumps(claims))
-    return f"{signed}.{_signature(signed)}"
+    return _sign(orjson.dumps(claims))
 
 
 def lasting_token(listed: str, user_id: str, sandbox: str) -> str:
@@ -46,25 +41,31 @@ def lasting_token(listed: str, user_id: str, sandbox: str) -> str:
 
 def read_token(token: str) -> Claims | None:
     """A token's claims, or None for any text that the mock didn't issue, other services' JWTs among them."""
-    return _read(token) if token.startswith(_HEADER) else None
+    return _read(token) if token.startswith(_JWT_START) else None
 
 
 @lru_cache(maxsize=256)
 def _read(token: str) -> Claims | None:
-    signed, _, signature = token.rpartition(".")
+    import jwt
+
     try:
-        claims = orjson.loads(urlsafe_b64decode(signed.removeprefix(_HEADER) + "=="))
-    except ValueError:
+        # Without its signature, so that one that is mangled doesn't make it another service's token.
+        payload = jwt.PyJWS().decode(token.rpartition(".")[0] + ".", options={"verify_signature": False})
+        claims = orjson.loads(payload)
+    except (jwt.InvalidTokenError, ValueError, RecursionError):
         return None
     match claims:
         case {"iss": "mockserver", "user_id": str(user_id), "exp": int(expires)}:
             sandbox, listed = (
                 value if isinstance(value := claims.get(key), str) else None for key in ("sandbox", "stands_for")
             )
-            is_genuine = claims.get("type") == "access" and signature == _signature(signed)
+            is_genuine = claims.get("type") == "access" and token == _sign(payload)
             return Claims(user_id, expires, sandbox, listed, is_genuine)
     return None
 
 
-def _signature(signed: str) -> str:
-    return _base64(hmac.digest(SIGNING_KEY, signed.encode(), "sha256"))
+def _sign(payload: bytes) -> str:
+    """It takes the claims as bytes: `jwt.encode` would escape what isn't ASCII, and so change a seed's tokens."""
+    import jwt
+
+    return jwt.PyJWS().encode(payload, SIGNING_KEY, "HS256")
