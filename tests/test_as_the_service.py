@@ -37,7 +37,7 @@ def test_a_converted_value_takes_effect_and_gets_a_warning(open_api, dialect):
         ("tolerated-request", "warning", "/max_credits", "Send a JSON number."),
         ("tolerated-request", "warning", "/force_extended_analysis", "Send a JSON boolean."),
         ("tolerated-request", "warning", "/stream", "Send a JSON boolean."),
-        ("tolerated-request", "warning", "/history/0/timestamp", "Send a JSON string."),
+        ("tolerated-request", "warning", "/history/0/timestamp", "Send a date and time "),
     }
 
 
@@ -169,7 +169,7 @@ def test_the_service_reads_the_dates_of_transactions_last(service):
 def test_a_path_that_ends_in_a_slash_is_redirected_before_auth(api, method, slashes):
     reply = api.http.request(method, f"{AUDIT}{slashes}?user_id=a%20b", headers=api.key("revoked"))
     assert (reply.status_code, reply.headers["location"]) == (307, f"{api.url}{AUDIT}?user_id=a%20b")
-    assert (reply.content, "x-request-id" in reply.headers) == (b"", True)
+    assert (reply.content, "x-request-id" in reply.headers, "content-type" in reply.headers) == (b"", True, False)
     assert api.rules_broken() == ["trailing-slash" if method == "GET" else "unknown-route"]
 
 
@@ -201,7 +201,8 @@ def test_a_graphs_403_comes_before_the_422(api):
 
 def test_a_memorys_id_is_hex(api):
     ids = [each for entry in api.walk(operation_name="remember") for each in entry["object_ids"]]
-    assert ids and all(re.fullmatch("mem_[0-9a-f]{32}", each) for each in ids)
+    ids.append(api.http.post(REMEMBER, json={"text": "Net 30"}).json()["result"]["id"])
+    assert len(ids) > 1 and all(re.fullmatch("mem_[0-9a-f]{32}", each) for each in ids)
 
 
 def test_the_role_in_a_repository_is_an_access_level(open_api):

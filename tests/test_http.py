@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from mockserver import real_time
 from tests.support import AUDIT, CREDITS, LEDGER, RUN, http_client, raw_connection, read_to_end
 
 JSON = {"Content-Type": "application/json"}
@@ -220,18 +221,19 @@ def test_stubs(open_api):
     assert api.mock.findings() == []
 
 
-def test_the_dev_scenario_starts_the_console(open_api, bare):
+def test_the_dev_scenario_starts_the_console(open_api, bare, monkeypatch):
     from datetime import UTC, datetime, timedelta
 
     from robosystems_client.models import OrgListResponse, ServiceOfferingsResponse
 
-    before = datetime.now(UTC)
-    api = open_api("dev")
+    now = datetime(2027, 3, 1, tzinfo=UTC)
+    monkeypatch.setattr(real_time, "wall_clock", now.timestamp)
+    api = open_api("dev", speed="manual")
     me, graphs, orgs, offering = (
         bare(api, f"/v1/{path}", {}).json() for path in ("auth/me", "graphs", "orgs", "offering")
     )
     assert (me["id"], me["email"], graphs["selectedGraphId"]) == ("user_admin", "user_admin@example.com", None)
     assert OrgListResponse.from_dict(orgs).total == 1
     assert not ServiceOfferingsResponse.from_dict(offering).billing_enabled
-    assert before <= datetime.fromisoformat(api.mock.state()["now"]) <= datetime.now(UTC) + timedelta(seconds=1)
-    assert len(api.walk(since=(before - timedelta(days=7)).isoformat())) > 100
+    assert datetime.fromisoformat(api.mock.state()["now"]) == now
+    assert len(api.walk(since=(now - timedelta(days=7)).isoformat())) > 100

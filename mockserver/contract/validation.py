@@ -6,6 +6,7 @@ refuses is a 422, and what it converts is tolerated.
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -128,7 +129,10 @@ def _read_parameter(location: Location, parameter: Schema, sent: str | list[str]
         violations += refusals or _contract_violations(parameter, typed, location)
         if refusals:
             return None
-    return moment_of(datetime.fromisoformat(value)) if parameter.shape.is_moment and value else value
+    if parameter.shape.is_moment:
+        with suppress(TypeError, ValueError):  # the schema may allow more than times
+            return moment_of(datetime.fromisoformat(value))
+    return value
 
 
 def _read_body(
@@ -142,7 +146,7 @@ def _read_body(
         sent, is_standard = read_request_json(data or b"null")
     except (BadJSON, Undecodable) as error:
         return None, [_unreadable(data, error)]
-    if sent is None:
+    if sent is None and (schema.is_required or not data):
         missing = Violation(("body",), "missing", "Field required", None, "Send a JSON object, even if empty.")
         return None, [missing] if schema.is_required else []
     is_valid = is_standard and schema.validator.is_valid(sent)
@@ -165,31 +169,41 @@ def _unreadable(data: bytes, error: BadJSON | Undecodable) -> Violation:
 
 
 def _judge_body(schema: Schema, sent: Any, lenient: bool, fail_fast: bool) -> tuple[Any, list[Violation]]:
-    """The body as the service reads it, and its mistakes. A null that an optional field doesn't allow is left out."""
-    body, violations = _coerce(schema, sent, ("body",), fail_fast)
-    if not violations:
-        # The contract's validator lets an address with a name pass, which the format doesn't allow.
-        named = [
-            converted(location, value, "email")
-            for location, shape, value in _fields(schema, sent)
-            if shape.schema.get("format") == "email" and str(value).endswith(">")
-        ]
-        return body, _contract_violations(schema, sent, ("body",), fail_fast) or named
+    """The body as the service reads it, and its mistakes."""
+    body, refusals = _coerce(schema, sent, ("body",), fail_fast)
+    violations = _take_out_nulls(schema, sent, refusals, lenient)
+    if violations and all(violation.optional_null for violation in violations):
+        body, refusals = _coerce(schema, sent, ("body",), fail_fast)
+        violations += refusals
+    return body, violations if refusals else violations + _conversions(schema, sent, fail_fast)
+
+
+def _take_out_nulls(schema: Schema, sent: Any, refusals: list[Violation], lenient: bool) -> list[Violation]:
+    """Delete the optional fields that were refused for being null, and give the refusals with those marked."""
     owners = {
         (*location, name): fields
         for location, shape, fields in described_objects(schema.definition, sent, ("body",))
         for name in shape.properties
         if name in fields and fields[name] is None and name not in shape.required
     }
-    for index, violation in enumerate(violations):
+    violations = list(refusals)
+    for index, violation in enumerate(refusals):
         if (fields := owners.pop(violation.location, None)) is not None:
             del fields[name := str(violation.location[-1])]
             remedy = f"Leave {name} out, or give it a value; null is not allowed here."
             violations[index] = replace(violation, remedy=remedy, tolerated=lenient, optional_null=True)
-    if not all(violation.optional_null for violation in violations):
-        return sent, violations
-    body, others = _judge_body(schema, sent, lenient, fail_fast)
-    return body, violations + others
+    return violations
+
+
+def _conversions(schema: Schema, sent: Any, fail_fast: bool) -> list[Violation]:
+    """Where a body that Pydantic took breaks the contract."""
+    found = {each.location: each for each in _contract_violations(schema, sent, ("body",), fail_fast)}
+    for location, shape, value in _fields(schema, sent):
+        if shape.is_moment and location in found:
+            found[location] = converted(location, value, "date-time")
+        elif shape.schema.get("format") == "email" and str(value).endswith(">"):  # the validator lets a name pass
+            found[location] = converted(location, value, "email")
+    return list(found.values())
 
 
 def _is_plain(shape: Shape, value: Any) -> bool:
@@ -204,8 +218,9 @@ def _is_plain(shape: Shape, value: Any) -> bool:
 def _fields(schema: Schema, body: Any) -> Iterator[tuple[Location, Shape, Any]]:
     """Each field of a body that the schema describes: its place, its shape and its value."""
     for location, shape, fields in described_objects(schema.definition, body, ("body",)):
-        for name in shape.properties.keys() & fields.keys():
-            yield (*location, name), shape_of(shape.properties[name]), fields[name]
+        for name, value in fields.items():
+            if name in shape.properties:
+                yield (*location, name), shape_of(shape.properties[name]), value
 
 
 def _coerce(schema: Schema, sent: Any, root: Location, fail_fast: bool = False) -> tuple[Any, list[Violation]]:

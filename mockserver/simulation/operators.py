@@ -121,11 +121,7 @@ def tools_of(operator: Operator) -> tuple[str, ...]:
 
 def object_id(operation: str, moment: int, entropy: int) -> str:
     """The id of what a write made: a prefix and a ULID, which for a memory is written in hex."""
-    prefix = object_prefix(operation)
+    prefix = "assoc" if operation == MAPPING_TOOL else WRITE_TOOLS.get(operation, "obj")
     if prefix == "mem":
         return f"mem_{moment // 1000:012x}{entropy % 2**80:020x}"
     return f"{prefix}_{ulid(moment, entropy)}"
-
-
-def object_prefix(operation: str) -> str:
-    return "assoc" if operation == MAPPING_TOOL else WRITE_TOOLS.get(operation, "obj")

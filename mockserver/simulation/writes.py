@@ -11,16 +11,16 @@ from msgspec import Struct, field
 
 from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import SECOND, format_moment
-from mockserver.scenario.model import Graph, Scenario, WriteRule
+from mockserver.scenario.model import Scenario, WriteRule
 from mockserver.simulation.audit_entries import MOST_OBJECTS, make_entry
 from mockserver.simulation.clock import Clock
 from mockserver.simulation.ids import Ids, fingerprint, noise, ulid
-from mockserver.simulation.operators import object_prefix
+from mockserver.simulation.operators import object_id
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.rulebook import Miss, Rulebook
 from mockserver.simulation.run_record import RunRecord
 from mockserver.simulation.states import State
-from mockserver.simulation.world import LiveGraph, World, write_access_denied
+from mockserver.simulation.world import LiveGraph, World
 
 # In each sandbox. Past them, the oldest is forgotten.
 IDEMPOTENCY_KEYS = 10_000
@@ -175,7 +175,7 @@ class Writes:
             self._claim_external_id(request)
         if rule and rule.result is not None:
             return orjson.loads(rule.result)
-        made = {"id": f"{object_prefix(request.operation)}_{ulid(now, noise(self.ids.write(now)))}"}
+        made = {"id": object_id(request.operation, now, noise(self.ids.write(now)))}
         if (request.family, request.operation) not in (("roboledger", "create-agent"), ("graph", "remember")):
             return made
         made |= {name: value for name, value in body.items() if name != "metadata"}
@@ -229,23 +229,6 @@ def key_in_use(operation: str) -> str:
         f"A request with this Idempotency-Key for operation '{operation}' is still in progress. "
         "Retry after it completes to receive its result."
     )
-
-
-def pass_write_gates(family: str, graph: Graph, user_id: str) -> None:
-    """Raise the 403 of a graph that doesn't take this family of writes, or of a user who may not write."""
-    if family == "graph":
-        if graph.is_repository:
-            raise Refusal(403, "Content operations are not available on shared repositories")
-    elif graph.is_subgraph:
-        raise Refusal(
-            403, f"Subgraph '{graph.id}' is not addressable via {family} operations; target the parent graph."
-        )
-    elif graph.is_repository:
-        raise Refusal(403, f"{family} commands are not available on repository graphs")
-    elif family not in graph.extensions:
-        raise Refusal(403, f"{family} is not provisioned for this graph")
-    if graph.roles.get(user_id, "viewer") == "viewer":
-        raise write_access_denied(graph.id)
 
 
 def _digest(*parts: str | int) -> bytes:

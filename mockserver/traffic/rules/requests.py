@@ -26,7 +26,6 @@ class RequestSchema(RequestRule):
     """A parameter, body or content type breaks the contract, and the service refuses it."""
 
     name, severity = "request-schema", "error"
-    needs_trouble = True
 
     def check(self, evidence: Evidence) -> Iterator[Finding]:
         yield from (_finding(self, each, evidence.exchange) for each in evidence.violations if not each.tolerated)
@@ -39,7 +38,6 @@ class ToleratedRequest(RequestRule):
     """A parameter or body breaks the contract in a way that the service puts up with."""
 
     name = "tolerated-request"
-    needs_trouble = True
 
     def check(self, evidence: Evidence) -> Iterator[Finding]:
         return (_finding(self, each, evidence.exchange) for each in evidence.violations if each.tolerated)
