@@ -11,10 +11,12 @@ from mockserver.api.cors import cors_headers
 from mockserver.api.errors import no_route, refusal_reply
 from mockserver.api.fault_choice import pick_fault
 from mockserver.api.frames import acts_on_frames
+from mockserver.api.headers import usual_headers
 from mockserver.api.injected import injected_refusal
+from mockserver.api.links import link_stub
 from mockserver.api.route import Route, routes
 from mockserver.api.service import Service
-from mockserver.api.writer import SECURITY_HEADERS, ResponseWriter
+from mockserver.api.writer import ResponseWriter
 from mockserver.contract.reply import Reply
 from mockserver.faults.fault import Group
 from mockserver.faults.kind import ReplyKind
@@ -27,7 +29,7 @@ from mockserver.simulation.refusal import Refusal
 def begin(service: Service, writer: ResponseWriter) -> RequestContext:
     """Give a request its id, and its reply the headers that all have."""
     request = RequestContext(service, writer, service.simulation.ids.request())
-    writer.headers = [(b"x-request-id", request.id.encode()), *SECURITY_HEADERS]
+    writer.headers = usual_headers(writer.exchange.path, request.id)
     if origin := writer.exchange.headers.get("origin"):
         writer.headers += cors_headers(origin, service.simulation.scenario.dialect)
     return request
@@ -40,14 +42,12 @@ async def answer(request: RequestContext) -> None:
     if request.simulation.scenario.timeline:
         request.service.catch_up()  # it may remove a fault
     try:
-        stub = request.service.stubs.find(exchange, request.simulation.sessions)
-        if stub is None and exchange.operation is None:
-            raise no_route(exchange)
+        stub = request.service.stubs.find(exchange, request.simulation.sessions) or link_stub(exchange)
+        route = None if stub else _find_route(request)
     except Refusal as refusal:
         await writer.send(refusal_reply(refusal, exchange, request.id))
         return
     exchange.is_stub = stub is not None
-    route = routes()[exchange.operation.id] if exchange.operation and not stub else None
 
     fault = request.fault = pick_fault(request, route)
     exchange.fault_lasts = fault is not None and fault.lasts
@@ -65,6 +65,19 @@ async def answer(request: RequestContext) -> None:
             await kind.answer(fault, writer, partial(_carry_out, request, route, stub))
             return
     await writer.send(await _carry_out(request, route, stub))
+
+
+def _find_route(request: RequestContext) -> Route:
+    """The simulated route, or else one that is made up from the user's schemas."""
+    exchange, schemas = request.exchange, request.simulation.scenario.schemas
+    if exchange.operation:
+        return routes()[exchange.operation.id]
+    if schemas.openapi or schemas.graphql:
+        from mockserver.api.made_up import made_up_route
+
+        if route := made_up_route(request):
+            return route
+    raise no_route(exchange)
 
 
 def _is_declared(request: RequestContext) -> bool:

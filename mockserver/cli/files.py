@@ -52,14 +52,16 @@ def init(file: Path) -> None:
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
-def validate(files: tuple[str, ...]) -> None:
+@options.schema_options
+def validate(files: tuple[str, ...], **given: str | None) -> None:
     """Report every error in each scenario file."""
     from mockserver.scenario.loader import Loader
+    from mockserver.scenario.merge import build_scenario
 
     all_valid = True
     for file in files:
         try:
-            Loader().load(file)
+            build_scenario(file, Loader().load(file).layers, options.overrides_from(given))
         except ScenarioError as error:
             all_valid = False
             click.echo(error)

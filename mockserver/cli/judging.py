@@ -76,12 +76,11 @@ def staged(command: tuple[str, ...], given: dict[str, Any], signals: list[int]) 
     """A stage for the command. Until the block ends, a signal ends the running cases and goes into `signals`."""
     from mockserver.drills.stage import Settings, Stage
     from mockserver.files import stop_signals_handled
-    from mockserver.scenario.merge import Overrides
 
     settings = Settings(
         command=command,
         world=given["scenario"],
-        overrides=Overrides(given["seed"], given["speed"]),
+        overrides=options.overrides_from(given),
         **{name: given[name] for name in ("lenient", "folder", "timeout", "results", "gave_up", "enable", "ignore")},
     )
 

@@ -1,9 +1,9 @@
 """The options that commands share. Command modules import what is slow inside their functions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -13,7 +13,10 @@ from mockserver.files import check_writable
 from mockserver.scenario.problems import ScenarioError
 from mockserver.server.sockets import StartError
 from mockserver.text import printable
-from mockserver.traffic.findings import check_rule_names
+from mockserver.traffic.rules import check_rule_names
+
+if TYPE_CHECKING:
+    from mockserver.scenario.merge import Overrides
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -112,6 +115,10 @@ tls_options = together(
     ),
     option("--tls-key", type=click.Path(path_type=Path), metavar="FILE", help="Its key, if that is in another file."),
 )
+schema_options = together(
+    option("--openapi", metavar="FILE", help="Make up the other routes from the service's OpenAPI document."),
+    option("--graphql", metavar="FILE", help="Serve GraphQL from this schema; sdk takes the installed SDK's."),
+)
 simulation_options = together(
     option(
         "--seed", type=click.IntRange(-(2**63), 2**63 - 1), metavar="INTEGER", help="Overrides the scenario's seed."
@@ -119,6 +126,7 @@ simulation_options = together(
     option("--speed", callback=_speed, help="instant, manual, or a multiple of real time."),
     option("--lenient", is_flag=True, help="Read null in an optional field as left out."),
     folder_option,
+    schema_options,
 )
 ignore_option = option("--ignore", multiple=True, callback=_rules, metavar="RULE", help="Switch a rule off.")
 enable_option = option(
@@ -136,6 +144,13 @@ report_options = together(
     option("--strict", is_flag=True, help="Fail on warnings too."),
     ignore_option,
 )
+
+
+def overrides_from(given: Mapping[str, Any], dialect: str | None = None) -> "Overrides":
+    """The overrides among a command's parsed options. Its dialect is given apart, as it may have run in both."""
+    from mockserver.scenario.merge import Overrides
+
+    return Overrides(given.get("seed"), given.get("speed"), dialect, given.get("openapi"), given.get("graphql"))
 
 
 def dialects_of(choice: str | None) -> list[str | None]:

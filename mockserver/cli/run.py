@@ -14,7 +14,6 @@ from mockserver.drills.environment import PLUGIN_DIALECT, REPORT_DIR, VARIABLES,
 if TYPE_CHECKING:
     from mockserver.drills.attached import Terminal
     from mockserver.sandboxes.registry import Sandboxes
-    from mockserver.scenario.model import Speed
     from mockserver.traffic.report import Report
 
 _EPILOG = "\b\nCOMMAND gets these variables:\n" + "\n".join(f"  {name:26} {text}" for name, text in VARIABLES.items())
@@ -31,8 +30,6 @@ _EPILOG = "\b\nCOMMAND gets these variables:\n" + "\n".join(f"  {name:26} {text}
 def run(
     command: tuple[str, ...],
     scenario: str,
-    seed: int | None,
-    speed: "Speed | None",
     lenient: bool,
     folder: Path | None,
     dialect: str | None,
@@ -42,6 +39,7 @@ def run(
     strict: bool,
     ignore: list[str],
     enable: list[str],
+    **given: Any,
 ) -> None:
     """Run a command against the mock, then check its traffic.
 
@@ -49,7 +47,6 @@ def run(
     """
     from mockserver.drills.attached import Terminal
     from mockserver.sandboxes.registry import Sandboxes
-    from mockserver.scenario.merge import Overrides
     from mockserver.traffic.report import merged
 
     terminal, exit_codes, reports = Terminal(), [], []
@@ -57,7 +54,7 @@ def run(
         for each in options.dialects_of(dialect):
             if terminal.signals:
                 break
-            sandboxes = Sandboxes(scenario, Overrides(seed, speed, each), lenient=lenient, folder=folder)
+            sandboxes = Sandboxes(scenario, options.overrides_from(given, each), lenient=lenient, folder=folder)
             if dialect == "both":
                 click.echo(f"mockserver: dialect {each}", err=True)
             exit_code, report = _run_once(command, terminal, sandboxes, tls)

@@ -11,7 +11,7 @@ import click
 
 from mockserver.cli import options, variables
 from mockserver.cli.output import Console, write_file
-from mockserver.files import signals_held
+from mockserver.signals import signals_held
 from mockserver.text import plural, printable
 
 if TYPE_CHECKING:
@@ -54,8 +54,6 @@ def _serve(
     port: int,
     tls_cert: Path | None,
     tls_key: Path | None,
-    seed: int | None,
-    speed: "Speed | None",
     lenient: bool,
     folder: Path | None,
     dialect: str | None,
@@ -64,6 +62,7 @@ def _serve(
     har: Path | None,
     control_token: str | None,
     opens_browser: bool = False,
+    **given: Any,
 ) -> None:
     # Starting makes many objects and no garbage, so collecting would only slow it, now and in every later pass.
     gc.disable()
@@ -73,12 +72,11 @@ def _serve(
     from mockserver.sandboxes.archive import Archive
     from mockserver.sandboxes.registry import Sandboxes
     from mockserver.sandboxes.sandbox import DEFAULT
-    from mockserver.scenario.merge import Overrides
     from mockserver.server.listener import Listener
     from mockserver.server.sockets import listen
 
     with options.starting():
-        sandboxes = Sandboxes(scenario, Overrides(seed, speed, dialect), lenient=lenient, folder=folder)
+        sandboxes = Sandboxes(scenario, options.overrides_from(given, dialect), lenient=lenient, folder=folder)
         address = listen(host, port, tls_cert, tls_key)
     sandboxes.archive = Archive() if har else None
     console = Console()

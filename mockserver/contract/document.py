@@ -1,12 +1,17 @@
-"""The OpenAPI document, as one dialect or both see it."""
+"""The mock's OpenAPI document, as one dialect or both see it, and the references of any document."""
 
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from urllib.parse import unquote
 
+import jsonschema_rs
 import orjson
 import yaml
+
+# Users' own documents, by the URI with which each of their references starts.
+_OTHERS: dict[str, dict[str, Any]] = {}
 
 
 @cache
@@ -55,14 +60,40 @@ def resolve(node: dict[str, Any]) -> dict[str, Any]:
 
 def follow(reference: str) -> dict[str, Any]:
     """The node that a `$ref` names, with the branches of both dialects."""
-    target: dict[str, Any] = _source()
-    for key in reference.split("/")[1:]:
-        target = target[key]
-    return target
+    uri = reference.partition("#")[0]
+    target: Any = _OTHERS[uri] if uri else _source()
+    for key in keys_of(reference):
+        target = target[int(key) if isinstance(target, list) else key]
+    return cast(dict[str, Any], target)
 
 
 def components() -> dict[str, Any]:
     return follow("#/components")
+
+
+def keys_of(reference: str) -> list[str]:
+    """The way from the top of a document to the node that a `$ref` names."""
+    pointer = unquote(reference.partition("#")[2])
+    return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+
+
+def register(uri: str, other: dict[str, Any]) -> None:
+    """Make another document known, so that references which start with `uri` lead into it."""
+    _OTHERS[uri] = other
+
+
+def validator_of(schema: dict[str, Any]) -> jsonschema_rs.Draft202012Validator:
+    """A validator that follows the schema's references, in whichever document. It fetches nothing."""
+    text = repr(schema)
+    if uri := next((uri for uri in list(_OTHERS) if uri in text), None):
+        return jsonschema_rs.Draft202012Validator(schema, registry=_registry(uri), validate_formats=True, offline=True)
+    referred = {"components": components()} if "$ref" in text else {}
+    return jsonschema_rs.Draft202012Validator({**schema, **referred}, validate_formats=True, offline=True)
+
+
+@cache
+def _registry(uri: str) -> jsonschema_rs.Registry:
+    return jsonschema_rs.Registry([(uri, _OTHERS[uri])], draft=jsonschema_rs.Draft202012)
 
 
 @cache

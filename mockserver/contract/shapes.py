@@ -10,6 +10,7 @@ from mockserver.contract.document import follow
 Location = tuple[str | int, ...]
 
 _MOST_ITEMS = 1000
+_MOST_SHAPES = 20_000  # each GraphQL query brings schemas of its own
 # By the schema's id. Each entry holds its schema, so that the id is not reused.
 _SHAPES: dict[int, "Shape"] = {}
 
@@ -25,11 +26,15 @@ class Shape(Struct, frozen=True):
     most_items: int
     is_moment: bool
     is_nullable: bool
+    takes_more: bool  # fields that it doesn't name mean something too
+    is_selection: bool  # a GraphQL query chose its fields, so no later version of the service adds one
 
 
 def shape_of(schema: dict[str, Any]) -> Shape:
     if shape := _SHAPES.get(id(schema)):
         return shape
+    if len(_SHAPES) >= _MOST_SHAPES:
+        _SHAPES.clear()
     forms = list(_forms(schema))
     listed = (form.get("type", []) for form in forms)
     types = frozenset(name for each in listed for name in ([each] if isinstance(each, str) else each))
@@ -44,6 +49,8 @@ def shape_of(schema: dict[str, Any]) -> Shape:
         most_items=next((form["maxItems"] for form in forms if "maxItems" in form), _MOST_ITEMS),
         is_moment=any(form.get("format") == "date-time" for form in forms),
         is_nullable="null" in types or any(None in form.get("enum", ()) for form in forms),
+        takes_more=any(form.get("additionalProperties", False) is not False for form in forms),
+        is_selection=any("x-selection" in form for form in forms),
     )
     return shape
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from mockserver.faults.fault import Fault
 from mockserver.scenario.catalogue import built_in_fixtures
@@ -23,6 +23,7 @@ class Layer(Struct, frozen=True, eq=False):
     faults: tuple[Fault, ...]
     stubs: tuple[Stub, ...]
     graphs: tuple[dict[str, Any], ...]
+    fits: set[object] = field(default_factory=set)  # the service's schemas that it was checked against
 
 
 def build_layer(source: Source) -> Layer:

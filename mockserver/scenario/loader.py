@@ -19,8 +19,9 @@ from mockserver.scenario.layer import Layer, build_layer
 from mockserver.scenario.problems import Problem, ScenarioError
 from mockserver.scenario.references import check_alone, check_references
 from mockserver.scenario.schema import check_schema
+from mockserver.scenario.service_schemas import SDK, named_schemas
 from mockserver.scenario.size import check_size, check_total_size
-from mockserver.scenario.source import Source
+from mockserver.scenario.source import Source, Stamp, stamp_of, unreadable
 from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.text import did_you_mean, show
 
@@ -34,7 +35,7 @@ class ScenarioText(Struct, frozen=True):
 
 
 ScenarioSpec = str | os.PathLike[str] | Mapping[str, Any] | ScenarioText
-_Stamp = tuple[int, int, int] | None
+_NO_FILES = "{} is a path, and a scenario sent over HTTP can't name a file"
 
 
 class Loaded(Struct, frozen=True):
@@ -51,7 +52,7 @@ class Loader:
         self.folder = folder
         self._listed = scenario_names(folder)
         self.names = dict(self._listed)
-        self.files_tried: dict[Path, _Stamp] = {}
+        self.files_tried: dict[Path, Stamp] = {}
         self.is_pinned = False  # if set, a file that was read stays as it was, whatever is saved over it
         self._sources: dict[Path, Source] = {}
         self._layers: dict[Path, Layer] = {}
@@ -59,7 +60,7 @@ class Loader:
         self._lock = threading.RLock()
 
     def is_stale(self) -> bool:
-        changed = any(_stamp(path) != stamp for path, stamp in list(self.files_tried.items()))
+        changed = any(stamp_of(path) != stamp for path, stamp in list(self.files_tried.items()))
         return changed or self._listed != scenario_names(self.folder)
 
     def load(self, spec: ScenarioSpec, base: Loaded | None = None, *, reads_paths: bool = True) -> Loaded:
@@ -95,6 +96,7 @@ class Loader:
             checked = replace(source, problems=list(source.problems))
             if not any(problem.key.partition("[")[0] == "use" for each in own for problem in each.problems):
                 check_references(checked, stack)
+            self._note_schemas(checked, reads_paths)
             problems += sorted(checked.problems, key=lambda problem: problem.line or 0)
         if problems:
             # What is wrong with a `use` may be mended in another file.
@@ -103,6 +105,16 @@ class Loader:
                     self._sources.pop(source.path or Path(), None)
             raise ScenarioError(problems)
         return stack
+
+    def _note_schemas(self, source: Source, reads_paths: bool) -> None:
+        """Have the schema files that a document names watched, if it may name files."""
+        for key, name in named_schemas(source).items():
+            if (key, name) == ("graphql", SDK):
+                continue
+            if reads_paths or source.path:
+                self.files_tried.setdefault(Path(name).absolute(), stamp_of(Path(name)))
+            else:
+                source.report((key,), _NO_FILES.format(show(name)), f"Start the server with --{key} FILE.")
 
     def catalogue(self, base: Loaded | None = None) -> list[dict[str, Any]]:
         """Each named scenario with its description and drill; a broken file is described by its first problem."""
@@ -124,7 +136,7 @@ class Loader:
         try:
             return path.read_text("utf-8-sig", errors="replace")
         except OSError as error:
-            raise _unreadable(path, error) from None
+            raise unreadable(path, error) from None
 
     def _no_such_name(self, name: str) -> ScenarioError:
         remedy = did_you_mean(name, self.names, "`mockserver list` shows the names.")
@@ -171,7 +183,7 @@ class Loader:
             resolved = path.resolve()
             if self.is_pinned and resolved in self._sources:
                 return self._sources[resolved]
-            stamp, known = _stamp(resolved), self.files_tried.get(resolved)
+            stamp, known = stamp_of(resolved), self.files_tried.get(resolved)
             self.files_tried[resolved] = self.files_tried[path.absolute()] = stamp
             if stamp != known:
                 self._sources.pop(resolved, None)
@@ -180,7 +192,7 @@ class Loader:
         except ScenarioError:
             raise
         except (OSError, ValueError, RuntimeError) as error:  # RuntimeError: a loop of links
-            raise _unreadable(path, error) from None
+            raise unreadable(path, error) from None
         return source
 
     def _layer(self, source: Source) -> Layer:
@@ -191,19 +203,6 @@ class Loader:
             if layer is None or layer.source is not source:
                 layer = self._layers[source.path] = build_layer(source)
         return layer
-
-
-def _unreadable(path: Path, error: Exception) -> ScenarioError:
-    reason = getattr(error, "strerror", None) or error
-    return ScenarioError([Problem(str(path), None, "", f"can't be read: {reason}", "Check the path.")])
-
-
-def _stamp(path: Path) -> _Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 class _BadUse(Exception):
@@ -226,7 +225,7 @@ def _used_path(source: Source, name: str, reads_paths: bool) -> Path:
         return source.path.parent / name
     if not reads_paths:
         remedy = "Start the server with --scenarios DIR and pick the file by name, or use a built-in name."
-        raise _BadUse(f"{show(name)} is a path, and a scenario sent over HTTP can't name a file", remedy)
+        raise _BadUse(_NO_FILES.format(show(name)), remedy)
     return Path(name)
 
 
@@ -238,7 +237,7 @@ def _check_chain(chain: list[Source], used: Source) -> None:
         raise _BadUse(f"files use files more than {limits.USE_DEPTH} deep", "List them side by side in one `use`.")
 
 
-def _read_file(path: Path, resolved: Path, stamp: _Stamp) -> Source:
+def _read_file(path: Path, resolved: Path, stamp: Stamp) -> Source:
     if resolved in (*built_in_fixtures().values(), *built_in_scenarios().values()):
         shared = _built_in(path.name, resolved, stamp)
         return replace(shared, problems=list(shared.problems))
@@ -246,7 +245,7 @@ def _read_file(path: Path, resolved: Path, stamp: _Stamp) -> Source:
 
 
 @lru_cache(maxsize=128)
-def _built_in(name: str, path: Path, stamp: _Stamp) -> Source:
+def _built_in(name: str, path: Path, stamp: Stamp) -> Source:
     """Read once for all the mocks of a process, as a test suite may make one for each test."""
     return _read_as(name, path)
 

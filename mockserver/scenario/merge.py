@@ -1,11 +1,12 @@
 """Merges layers, bottom first, into one scenario."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from mockserver.contract.dialects import DIALECTS
 from mockserver.contract.moments import parse_moment
@@ -15,8 +16,10 @@ from mockserver.scenario.model import AuditEntries, Graph, Scenario, Speed, Time
 from mockserver.scenario.pricing import to_centicredits
 from mockserver.scenario.problems import ScenarioError
 from mockserver.scenario.schema import check_definition
+from mockserver.scenario.service_schemas import load_schemas
 from mockserver.scenario.source import Source
 
+# Those that a request to the control API may set. The others name files.
 OVERRIDE_KEYS = {
     "seed": {"$ref": "#/$defs/seed"},
     "speed": {"$ref": "#/$defs/speed"},
@@ -42,15 +45,20 @@ class Overrides(Struct, frozen=True):
     seed: int | None = None
     speed: Speed | None = None
     dialect: str | None = None
+    openapi: str | os.PathLike[str] | None = None
+    graphql: str | os.PathLike[str] | None = None  # or "sdk"
 
     def given(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in OVERRIDE_KEYS if getattr(self, key) is not None}
+        return {key: value for key, value in asdict(self).items() if value is not None}
+
+    def files(self) -> dict[str, str]:
+        return {key: os.fspath(value) for key, value in self.given().items() if key not in OVERRIDE_KEYS}
 
     def over(self, other: "Overrides") -> "Overrides":
         return replace(other, **self.given())
 
     def check(self) -> None:
-        source = Source("settings", self.given())
+        source = Source("settings", {key: value for key, value in self.given().items() if key in OVERRIDE_KEYS})
         if source.data:
             check_definition(source, OVERRIDE_KEYS)
         if source.problems:
@@ -89,6 +97,7 @@ def build_scenario(name: str, layers: Sequence[Layer], overrides: Overrides) -> 
         timeline=tuple(_timeline(layers)),
         faults=tuple(fault for layer in reversed(layers) for fault in layer.faults),
         stubs=tuple(stub for layer in reversed(layers) for stub in layer.stubs),
+        schemas=load_schemas(layers, overrides.files()),
         layer_bytes={id(layer): layer.source.estimated_bytes for layer in layers},
     )
 

@@ -1,13 +1,18 @@
 """A scenario as typed, frozen values. Times are microseconds and credits are hundredths."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec import Struct, field
 
 from mockserver.contract.dialects import Dialect
+from mockserver.contract.operations import GRAPHQL_ID
 from mockserver.faults.fault import Fault
 from mockserver.scenario.matching import Test
+
+if TYPE_CHECKING:
+    from mockserver.schemas.graphql_schema import GraphQL
+    from mockserver.schemas.openapi import OpenApi
 
 Speed = float | Literal["instant", "manual"]
 
@@ -211,6 +216,20 @@ class Graph(Struct, frozen=True):
         return not self.id.startswith("kg")
 
 
+class Schemas(Struct, frozen=True):
+    """The service's own schemas, from which the routes that aren't simulated are made up."""
+
+    openapi: "OpenApi | None"
+    graphql: "GraphQL | None"
+    # The scenario's `values`: the fields of each type, and those of each object that has an id.
+    values_by_type: Mapping[str, Mapping[str, Any]] = {}
+    values_by_id: Mapping[str, Mapping[str, Any]] = {}
+
+    @property
+    def operation_ids(self) -> list[str]:
+        return [*(self.openapi.operations if self.openapi else ()), *([GRAPHQL_ID] if self.graphql else ())]
+
+
 class Scenario(Struct, frozen=True):
     """Everything that a sandbox is made from, with all its layers merged."""
 
@@ -236,5 +255,6 @@ class Scenario(Struct, frozen=True):
     timeline: tuple[TimedChange, ...]
     faults: tuple[Fault, ...]
     stubs: tuple[Stub, ...]
+    schemas: Schemas
     # The estimated memory of each layer, by its id, so that one which sandboxes share is counted once.
     layer_bytes: Mapping[int, int]

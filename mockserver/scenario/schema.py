@@ -11,6 +11,7 @@ import jsonschema_rs
 import orjson
 
 from mockserver.contract.moments import parse_moment
+from mockserver.faults import partial_data as partial_data  # declares its kind
 from mockserver.faults.choices import schema_choices
 from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.patterns import check_pattern
@@ -65,6 +66,9 @@ def scenario_schema() -> Any:
     for name, choices in schema_choices().items():
         schema["$defs"][name]["enum"] = choices
         del schema["$defs"][name]["type"]
+    # The service's schemas bring more routes, so service_schemas.py checks the name.
+    route = schema["$defs"]["faultRoute"]
+    route.update(type="string", examples=route.pop("enum"))
     return schema
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from mockserver.scenario.problems import KeyPath, Problem, key_name
+from mockserver.scenario.problems import KeyPath, Problem, ScenarioError, key_name
+
+Stamp = tuple[int, int, int] | None
 
 
 class Source(Struct, eq=False):
@@ -21,14 +23,14 @@ class Source(Struct, eq=False):
     estimated_bytes: int = 0  # of the document and all that is built from it
 
     def report(self, path: KeyPath, message: str, remedy: str) -> None:
-        self.problems.append(Problem(self.name, self._line(path), key_name(path), message, remedy))
+        self.problems.append(Problem(self.name, self.line_of(path), key_name(path), message, remedy))
 
     def notify(self, path: KeyPath, message: str, remedy: str) -> None:
         """Log something that the author should know, and that doesn't stop the document from loading."""
-        notice = Problem(self.name, self._line(path), key_name(path), message, remedy)
+        notice = Problem(self.name, self.line_of(path), key_name(path), message, remedy)
         logging.getLogger("mockserver").warning("Notice: %s", notice)
 
-    def _line(self, path: KeyPath) -> int | None:
+    def line_of(self, path: KeyPath) -> int | None:
         if self.path is None and not self.lines:
             return None
         line, value = 1, self.data
@@ -41,3 +43,17 @@ def mappings(parent: Any, key: str) -> list[tuple[int, dict[str, Any]]]:
     """The mappings in the list `parent[key]`, with their indexes, of data that may not be valid."""
     items = parent.get(key) if isinstance(parent, dict) else None
     return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
+
+
+def stamp_of(path: Path) -> Stamp:
+    """What changes when a file is saved. None if there is no such file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def unreadable(path: Path | str, error: Exception) -> ScenarioError:
+    reason = getattr(error, "strerror", None) or error
+    return ScenarioError([Problem(str(path), None, "", f"can't be read: {reason}", "Check the path.")])
