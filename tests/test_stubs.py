@@ -107,7 +107,7 @@ def test_an_emulated_route_gets_what_its_stubs_dont_take(open_api, caplog):
         api = open_api({"stubs": stubs})
     assert caplog.text.count("overrides the emulated GET /v1/graphs") == 1
     assert [api.http.get(path).json() for path in ("/v1/graphs", "/v1/graphs?a=1")] == ["once", "by query"]
-    assert api.http.get("/v1/graphs").json()["selectedGraphId"] == LEDGER
+    assert api.http.get("/v1/graphs").json()["graphs"][0]["graphId"] == LEDGER
     assert [each.nearest_miss for each in api.mock.requests()] == [None] * 3
 
 

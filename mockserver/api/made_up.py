@@ -7,12 +7,12 @@ from typing import Any
 
 import orjson
 
-from mockserver.api.auth import ACCOUNT, GRAPH, PUBLIC, GraphAuth, authenticate
+from mockserver.api.auth import ACCOUNT, GRAPH, PUBLIC, Auth, GraphAuth, authenticate
 from mockserver.api.context import RequestContext
 from mockserver.api.errors import Redirect
 from mockserver.api.links import start_of_links
-from mockserver.api.route import Route
-from mockserver.contract.json_text import compact_json, json_object
+from mockserver.api.route import Route, routes
+from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import DAY
 from mockserver.contract.operations import (
     GRAPHQL_ID,
@@ -22,6 +22,7 @@ from mockserver.contract.operations import (
     match_template,
 )
 from mockserver.contract.reply import Reply
+from mockserver.contract.request_json import request_object
 from mockserver.contract.violations import Violation
 from mockserver.schemas.errors import CantMakeUp
 from mockserver.schemas.json_values import make_json
@@ -29,7 +30,6 @@ from mockserver.schemas.spots import UNSET, Setting, Spot, echoable, snake
 from mockserver.simulation.rate_limits import GENERAL
 from mockserver.simulation.refusal import Refusal, mock_error
 from mockserver.simulation.world import write_access_denied
-from mockserver.simulation.writes import pass_write_gates
 from mockserver.text import shorten
 
 HEADER = "X-Mock-Made-Up"
@@ -39,7 +39,7 @@ _READING_WORDS = re.compile(
     r"(^|_)(get|list|read|search|describe|preview|query|validate|check|recommend|recall)(_|$)"
     r"|^(disclosures|information_block|build_fact_grid|(live_)?financial_statement(_analysis)?)$"
 )
-_NAMED_OPERATION = re.compile(r"/(?:extensions/(?P<family>\w+)|v1/graphs)/\{graph_id\}/operations/[^/]+")
+_NAMED_OPERATION = re.compile(r"/(extensions/\w+|v1/graphs)/\{graph_id\}/operations/[^/]+")
 
 
 def made_up_route(request: RequestContext) -> Route | None:
@@ -48,7 +48,7 @@ def made_up_route(request: RequestContext) -> Route | None:
     methods: dict[str, Operation] = {}
     if (parameters := match_template(GRAPHQL_TEMPLATE, exchange.path)) is not None:
         if schemas.graphql:
-            methods = {"POST": schemas.graphql.query(json_object(exchange.body)).operation}
+            methods = {"POST": schemas.graphql.query(request_object(exchange.body)).operation}
     elif schemas.openapi:
         methods, parameters = schemas.openapi.router.match(exchange.path, exchange.method)
         if not methods and exchange.path.endswith("/") and schemas.openapi.router.match(exchange.path.rstrip("/"))[0]:
@@ -61,16 +61,32 @@ def made_up_route(request: RequestContext) -> Route | None:
     exchange.path_parameters = request.path = parameters or {}
     if operation.id == GRAPHQL_ID:
         return Route(operation.id, _answer_query, _GraphQLAuth(), None, None, {}, _not_a_query)
-    auth = PUBLIC if operation.is_public else GRAPH if "{graph_id}" in operation.template else ACCOUNT
-    return Route(operation.id, _answer, auth, GENERAL, None, {}, None)
+    return Route(operation.id, _answer, _auth_of(operation), GENERAL, None, {}, None)
+
+
+def _auth_of(operation: Operation) -> Auth:
+    if operation.is_public:
+        return PUBLIC
+    if "{graph_id}" not in operation.template:
+        return ACCOUNT
+    if not _is_write(operation):
+        return GRAPH
+    return routes()["executeExtensionOperation"].auth if _NAMED_OPERATION.fullmatch(operation.template) else _NoViewer()
+
+
+class _NoViewer(GraphAuth):
+    """An admin or a member. Everyone is a viewer of a shared repository, and may still subscribe to it."""
+
+    def authorize(self, request: RequestContext) -> None:
+        super().authorize(request)
+        graph = request.graph.spec
+        if graph.roles[request.user.id] == "viewer" and not graph.is_repository:
+            raise write_access_denied(graph.id)
 
 
 async def _answer(request: RequestContext) -> Reply:
     operation = request.exchange.operation
     assert operation is not None
-    is_write = _is_write(operation)
-    if is_write and hasattr(request, "graph"):
-        _check_may_write(request, operation)
     status = next((each for each in range(200, 300) if operation.response(each) is not None), None)
     response = operation.response(status) if status else None
     content = json_content(response or {})
@@ -82,23 +98,13 @@ async def _answer(request: RequestContext) -> Reply:
             return b""
         return compact_json(make_json(content.get("schema", {}), _spot_of(request, operation), _example(content)))
 
-    return _made_up(request, status or 200, body, "OpenAPI document", is_write)
+    return _made_up(request, status or 200, body, "OpenAPI document", _is_write(operation))
 
 
 def _is_write(operation: Operation) -> bool:
     names = (operation.id, operation.template.rpartition("/")[2])
     only_reads = operation.method == "POST" and any(_READING_WORDS.search(snake(name)) for name in names)
     return operation.method != "GET" and not only_reads
-
-
-def _check_may_write(request: RequestContext, operation: Operation) -> None:
-    graph = request.graph.spec
-    named = _NAMED_OPERATION.fullmatch(operation.template)
-    if named and named["family"]:
-        pass_write_gates(named["family"], graph, request.user.id)
-    # Everyone is a viewer of a shared repository, and may still subscribe to it.
-    elif graph.roles.get(request.user.id) == "viewer" and (named or not graph.is_repository):
-        raise write_access_denied(graph.id)
 
 
 def _example(content: dict[str, Any]) -> Any:
@@ -156,7 +162,7 @@ class _GraphQLAuth(GraphAuth):
 
 
 def _not_a_query(request: RequestContext, violations: list[Violation]) -> Refusal | None:
-    has_query = json_object(request.exchange.body).get("query")
+    has_query = request_object(request.exchange.body).get("query")
     return None if has_query else Refusal(400, "No GraphQL query found in the request")
 
 
@@ -167,8 +173,8 @@ async def _answer_query(request: RequestContext) -> Reply:
     if graphql is None:
         raise mock_error("The scenario was reloaded without its GraphQL schema while this request waited.")
     query, is_signed_in = graphql.query(request.body), hasattr(request, "user")
-    if query.is_write and is_signed_in and request.graph.spec.roles.get(request.user.id) == "viewer":
-        raise write_access_denied(request.graph.spec.id)
+    if query.is_write and is_signed_in:
+        _NoViewer().authorize(request)
 
     def body() -> bytes:
         return compact_json(run_query(graphql, query, request.body, _top(request, "", {}), is_signed_in))

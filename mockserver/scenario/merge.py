@@ -25,7 +25,7 @@ OVERRIDE_KEYS = {
     "speed": {"$ref": "#/$defs/speed"},
     "dialect": {"enum": list(DIALECTS)},
 }
-_MAILBOX_SIGNS = re.compile(r"[\s@]")  # which no address can have before its @
+_MAILBOX_SIGNS = re.compile(r"[^\w.%+-]|^\.|\.$|\.(?=\.)", re.ASCII)  # which the service takes in no address
 _NO_ENTRIES = AuditEntries(())
 _SETTINGS = ("seed", "dialect", "clock", "rate_limits", "sessions", "fallback", "anonymous")
 _DEFAULTS: dict[str, Any] = {

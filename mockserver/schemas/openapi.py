@@ -130,7 +130,7 @@ class _Checker:
         if kind == "schema":
             self._take_schema(node, place)
         if "$ref" in node and kind in _REFERABLE:
-            self._take_reference(node, kind, (*place, "$ref"))
+            node["$ref"], self._targets[id(node)] = self._follow(node["$ref"], kind, (*place, "$ref"))
         elif kind == "parameter" and not node.keys() >= {"name", "in"}:
             raise BadSchema("a parameter needs name and in", _AGAIN, place)
         parts = _PARTS[kind]
@@ -150,6 +150,12 @@ class _Checker:
                 raise BadSchema(f"{keyword} is not supported", "Use $ref.", (*place, keyword))
         for keyword in ("$id", "$schema"):
             schema.pop(keyword, None)  # each names a URL, and would change what the references mean
+        if isinstance(tags := schema.pop("discriminator", None), dict) and isinstance(tags.get("mapping"), dict):
+            mapping = {}
+            for tag, name in tags["mapping"].items():
+                reference = name if "/" in str(name) else f"#/components/schemas/{name}"
+                mapping[tag] = self._follow(reference, "schema", (*place, "discriminator", "mapping", tag))[0]
+            schema["discriminator"] = {"propertyName": str(tags.get("propertyName")), "mapping": mapping}
         # OpenAPI 3.0 spells these its own way.
         if schema.pop("nullable", False) is True and isinstance(schema.get("type"), str):
             schema["type"] = [schema["type"], "null"]
@@ -157,8 +163,9 @@ class _Checker:
             if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
                 schema[exclusive] = schema.pop(bound)
 
-    def _take_reference(self, node: dict[str, Any], kind: str, place: Location) -> None:
-        reference = str(node["$ref"]).removeprefix(self._uri)
+    def _follow(self, written: Any, kind: str, place: Location) -> tuple[str, Any]:
+        """A reference with the document's URI before it, and what it names, which is queued."""
+        reference = str(written).removeprefix(self._uri)
         if not reference.startswith("#/"):
             remedy = "Nothing is fetched. Copy what it names into components, and refer to it as #/components/..."
             raise BadSchema(f"{show(reference)} is outside this document", remedy, place)
@@ -170,8 +177,8 @@ class _Checker:
                 target, found = target[key], (*found, key)
         except (LookupError, TypeError, ValueError):
             raise BadSchema(f"{show(reference)} names nothing in this document", _AGAIN, place) from None
-        node["$ref"], self._targets[id(node)] = self._uri + reference, target
         self._waiting.append((target, kind, found))
+        return self._uri + reference, target
 
     def _count_branches(self, node: Any, depth: int) -> int:
         """A schema may hold itself in a field or an item. One that is itself, by references alone, has no meaning."""
