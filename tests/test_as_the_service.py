@@ -10,7 +10,7 @@ import pytest
 
 from mockserver.contract import operations as contract
 from mockserver.contract.validation import Query, validate_request
-from tests.support import AUDIT, CREDITS, LEDGER, PLAIN, RUN, bearer, script
+from tests.support import AUDIT, CREDITS, LEDGER, PLAIN, RUN, bearer, http_client, script
 
 JSON = {"Content-Type": "application/json"}
 GRAPH, LOGIN, SYNC = f"/v1/graphs/{LEDGER}", "/v1/auth/login", f"{RUN}?mode=sync"
@@ -187,6 +187,19 @@ def test_a_preflight_has_the_usual_headers_and_takes_no_seeded_id(open_api):
     assert (first["x-frame-options"], first["pragma"]) == ("DENY", "no-cache")
     assert first["x-request-id"] != second["x-request-id"]
     assert asked.http.get(CREDITS).headers["x-request-id"] == other.http.get(CREDITS).headers["x-request-id"]
+
+
+def test_replies_about_the_user_are_not_to_be_stored(api):
+    private, other = (api.http.get(path).headers for path in ("/v1/auth/me", "/v1/graphs"))
+    assert (private["cache-control"], private["pragma"]) == ("no-store, no-cache, must-revalidate, private", "no-cache")
+    assert "cache-control" not in other
+
+
+def test_a_sign_in_in_utf_16_finds_its_sandbox(api, server):
+    content = json.dumps({"email": api.mock.email, "password": api.mock.password}).encode("utf-16")
+    with http_client(server.url) as http:
+        assert http.post(LOGIN, content=content, headers=JSON).status_code == 200
+    assert api.rules_broken() == ["tolerated-request"]
 
 
 def test_a_graphs_403_comes_before_the_422(api):

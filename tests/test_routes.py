@@ -109,11 +109,10 @@ def test_each_public_route_has_its_own_handler(open_api):
     ]
 
 
-def test_a_literal_path_wins_over_a_template_that_is_listed_first(monkeypatch):
-    listed = {"/operator/{type}": "by type", "/operator/threads": "threads"}
-    monkeypatch.setattr(contract, "_by_template", lambda: listed)
-    monkeypatch.setattr(contract, "_templates", contract._templates.__wrapped__)
-    assert [contract.match_path(f"/operator/{name}")[0] for name in ("threads", "analyst")] == ["threads", "by type"]
+def test_a_literal_path_wins_over_a_template_that_is_listed_first():
+    listed = {f"/operator/{name}": {"get": {"operationId": name}} for name in ("{type}", "threads")}
+    router = contract.Router(contract.operations_of(listed))
+    assert [router.match(f"/operator/{name}")[0]["GET"].id for name in ("threads", "analyst")] == ["threads", "{type}"]
 
 
 def trial(field=None, parameter=None):

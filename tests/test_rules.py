@@ -69,6 +69,12 @@ def a_padded_address(api, bug):
     api.http.post(LOGIN, json={"email": " " * bug + api.mock.email, "password": api.mock.password})
 
 
+@client_for("tolerated-request")
+def a_byte_order_mark(api, bug):
+    content = '{"message": "x"}'.encode("utf-8-sig" if bug else "utf-8")
+    api.http.post(f"{RUN}?mode=sync", content=content, headers={"Content-Type": "application/json"})
+
+
 @client_for("trailing-slash")
 def redirected(api, bug):
     api.http.get(AUDIT + "/" * bug, follow_redirects=True)
@@ -549,6 +555,7 @@ def test_the_sdks_backoff_is_no_storm(open_api):
 
 def test_every_rule_has_a_client():
     with_own_tests = {"retry-storm", "response-schema", "event-schema", "unknown-sandbox", "unused-rule"}
+    with_own_tests.add("graphql-error")
     assert {param.values[0] for param in CLIENTS} | with_own_tests == set(rules())
 
 

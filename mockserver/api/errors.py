@@ -90,6 +90,7 @@ def no_route(exchange: Exchange) -> Refusal:
     stub = f"{{method: {exchange.method}, path: {show(exchange.path, 1000)}, {when}json: {{}}}}"
     advice = (
         f"The mock doesn't emulate this route. {_nearest_stub(exchange)}"
+        "To have its reply made up, give the service's schemas with --openapi FILE or --graphql sdk. "
         f"To stub it, add this to the scenario: `stubs: [{stub}]`. /openapi.json lists the emulated routes."
     )
     return Refusal(status, f"{detail}. {advice}", {**headers, "X-Mock-Error": shorten(advice, 2000)})

@@ -63,7 +63,8 @@ class UnknownField(RequestRule):
             return
         for location, shape, fields in described_objects(operation.body.definition, evidence.body):
             for name, value in fields.items():
-                if name not in shape.properties and shape.schema.get("additionalProperties") is not False:
+                is_ignored = not shape.takes_more and shape.schema.get("additionalProperties") is not False
+                if name not in shape.properties and is_ignored:
                     remedy = did_you_mean(name, shape.properties, "Leave it out.")
                     yield self._unknown(exchange, "body", (*location, name), value, remedy)
 

@@ -45,7 +45,7 @@ class UnemulatedRoute(RoutingRule):
     """A route that the mock doesn't emulate, and that no stub answers."""
 
     name, is_opt_in, message = "unemulated-route", True, "The mock doesn't emulate this route"
-    remedy = "Add a stub for it to the scenario; /openapi.json lists the emulated routes."
+    remedy = "Give --openapi or --graphql, or add a stub for it; /openapi.json lists the emulated routes."
 
     def check(self, exchange: Exchange, miss: NearMiss | None) -> Iterator[Finding]:
         if exchange.operation is None and miss is None:
