@@ -9,48 +9,64 @@ from urllib.parse import quote, unquote
 
 from mockserver.api.auth import authenticate
 from mockserver.contract.exchange import Credential, Exchange
+from mockserver.contract.json_text import json_object
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.sessions import Sessions
 from mockserver.simulation.tokens import read_token
-from mockserver.traffic.masking import masked_header, masked_url, scrub, secrets_of
+from mockserver.traffic.masking import mask, masked_header, masked_url, scrub, secrets_of
 
 LONGEST_BODY = 20_000  # bytes of a request or a reply that the page shows
 
 _SCHEME = re.compile(r"(?:[A-Za-z]+ +)?")
 _QUERY_TOKEN = re.compile(r"(?<=[?&]token=)([^&]+)")
+_PASSWORD = re.compile(r'"password"\s*+:\s*+"((?:[^"\\]++|\\.)++)"')
+_SHORTEST_PASSWORD = 8  # that the service takes
 # One of each shape that the service tells apart: an account's key, a graph's key and a token.
 _UNLISTED = ("rfs_stand_in", "rfsc" + "0" * 64, "stand-in")
 
 
-def replay_of(exchange: Exchange, sessions: Sessions) -> dict[str, Any]:
-    """The target, headers and body to send again."""
-    return _Replay(exchange, sessions).as_json()
+class Replay:
+    """The target, headers and body with which to send a request again."""
 
-
-class _Replay:
     def __init__(self, exchange: Exchange, sessions: Sessions) -> None:
         self._exchange, self._sessions, scenario = exchange, sessions, sessions.scenario
         self._listed = [*scenario.api_keys, *scenario.tokens, *sorted(scenario.revoked)]
-        self._secrets = secrets_of(exchange).difference(self._listed)
+        self._passwords = {user.password for user in scenario.users.values() if user.password}
+        self._secrets = secrets_of(exchange).difference(self._listed, self._passwords)
         self._has_stand_in = False
 
     def as_json(self) -> dict[str, Any]:
-        body = self._exchange.body or b""
-        text = scrub(body.decode("latin-1"), self._secrets)
-        is_masked = text.encode("latin-1") != body
-        headers = {name: self._header(name, value) for name, value in self._exchange.headers.items()}
-        if is_masked and self._exchange.credential is None:
+        exchange = self._exchange
+        sent = (exchange.body or b"").decode("latin-1")
+        target, body = self._target(), self._body(sent)
+        headers = {name: self._header(name, value) for name, value in exchange.headers.items()}
+        if body != sent and exchange.credential is None:
             # A password's suffix is masked with it, and in another sandbox any password might do.
-            headers["x-mock-sandbox"] = self._exchange.sandbox if self._exchange.unknown_sandbox is None else "?"
+            headers["x-mock-sandbox"] = exchange.sandbox if exchange.unknown_sandbox is None else "?"
         return {
-            "target": self._target(),
+            "target": target,
             "headers": headers,
-            "body": text[:LONGEST_BODY],
-            "body_size": len(body),
-            "is_whole": len(text) <= LONGEST_BODY and self._exchange.body is not None,
-            "is_body_masked": is_masked,
+            "body": body[:LONGEST_BODY],
+            "body_size": len(sent),
+            "is_whole": len(body) <= LONGEST_BODY and exchange.body is not None,
+            "is_body_masked": body != sent,
             "has_stand_in": self._has_stand_in,
         }
+
+    def _body(self, sent: str) -> str:
+        found = _PASSWORD.search(sent)
+        if found is None:
+            return scrub(sent, self._secrets)
+        before, after = sent[: found.start(1)], sent[found.end(1) :]
+        return scrub(before, self._secrets) + self._password(found[1]) + scrub(after, self._secrets)
+
+    def _password(self, sent: str) -> str:
+        """A password as it stands in JSON: itself if the scenario lists it, or else a mask that fares alike."""
+        password = json_object(f'{{"is": "{sent}"}}'.encode("latin-1")).get("is", sent)
+        own, _, sandbox = password.partition("~")
+        if own in self._passwords and sandbox in ("", self._exchange.sandbox):
+            return sent
+        return mask(password) if len(password) >= _SHORTEST_PASSWORD else "*" * len(password)
 
     def _target(self) -> str:
         # The odd pieces are the tokens. The pieces between may end in "token=", which masks nothing.

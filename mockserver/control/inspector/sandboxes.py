@@ -17,41 +17,42 @@ from mockserver.simulation.tokens import NEVER, issue_token, lasting_token
 
 
 def users_of(sandbox: Sandbox) -> dict[str, Any]:
-    """The users that the page can act as, and the id of the one whose key the sandbox offers to clients."""
+    """The users that the page can act as, and the id of the one whose credential the sandbox offers to clients."""
     access, scenario = sandbox.access(), sandbox.scenario
-    users = [_describe(user, sandbox) for user in scenario.users.values()]
-    users = [user for user in users if user["api_key"] or user["token"] or user["id"] == _id(scenario.anonymous)]
-    offered = (
-        user for kind in ("api_key", "token") for user in users if user[kind] and user[kind] == getattr(access, kind)
-    )
-    first = next(offered, users[0] if users else None)
-    return {"users": users, "user_id": first and first["id"]}
+    users = []
+    for user in scenario.users.values():
+        key, token = _credentials(user, sandbox)
+        if key or token or user == scenario.anonymous:
+            users.append({"id": user.id, "name": user.name, "api_key": key, "token": token, **_graphs(user, sandbox)})
+    by_key = [user for user in users if access.api_key and user["api_key"] == access.api_key]
+    by_token = [user for user in users if access.token and user["token"] == access.token]
+    return {"users": users, "user_id": next((user["id"] for user in (*by_key, *by_token, *users)), None)}
 
 
-def _id(user: User | None) -> str | None:
-    return user.id if user else None
-
-
-def _describe(user: User, sandbox: Sandbox) -> dict[str, Any]:
+def _credentials(user: User, sandbox: Sandbox) -> tuple[str | None, str | None]:
+    """A key and a token that name the user and the sandbox."""
     scenario = sandbox.scenario
 
     def usable(listed: tuple[str, ...], unlisted: str) -> str | None:
-        credentials = [*listed, unlisted] if user.id == _id(scenario.fallback_user) else listed
+        credentials = [*listed, unlisted] if user == scenario.fallback_user else listed
         return next((each for each in credentials if each not in scenario.revoked), None)
 
     key, token = usable(user.api_keys, "rfs_mock_any"), usable(user.tokens, "mock-any")
     if token:
         token = lasting_token(token, user.id, sandbox.name)
-    elif not (user.api_keys or user.tokens or user.id == _id(scenario.anonymous)):
+    elif not (user.api_keys or user.tokens or user == scenario.anonymous):
         # This user can only sign in. A real sign-in would change the tokens that a seed gives to clients.
         token = issue_token(user.id, "inspector", 0, NEVER, sandbox.name)
-    graphs = sandbox.service.simulation.world.graphs
+    return key and with_suffix(key, sandbox.name), token
+
+
+def _graphs(user: User, sandbox: Sandbox) -> dict[str, Any]:
+    """The user's role and balance on each of their graphs. On a shared repository, each user has their own balance."""
+    world = sandbox.service.simulation.world
+    graphs = {id_: graph for id_, graph in world.graphs.items() if user.id in graph.spec.roles}
     return {
-        "id": user.id,
-        "name": user.name,
-        "api_key": key and with_suffix(key, sandbox.name),
-        "token": token,
-        "roles": {id_: graph.spec.roles[user.id] for id_, graph in graphs.items() if user.id in graph.spec.roles},
+        "roles": {id_: graph.spec.roles[user.id] for id_, graph in graphs.items()},
+        "balances": {id_: world.balance(graph, user.id) / 100 for id_, graph in graphs.items()},
     }
 
 

@@ -2,12 +2,13 @@
 
 import { plural } from "../core/format.js";
 import { betweenRefreshes, refresh } from "../core/refresh.js";
-import { go, linkTo, queryString } from "../core/route.js";
+import { DEFAULT_SANDBOX, go, linkTo, queryString } from "../core/route.js";
 import { state, update } from "../core/state.js";
 import { complain, tell } from "../core/toast.js";
 import { callApi, callerOf, graphPath, runPath } from "./api.js";
 import { control, sandboxPath } from "./control.js";
 import { follow, hurryFollowers } from "./follower.js";
+import { RequestError } from "./http.js";
 import { openSessions, randomId } from "./session.js";
 
 // With two streams, that leaves one of the browser's six connections to keep the page up to date.
@@ -41,12 +42,10 @@ export async function ask({ message, graph, operator, mode, reply, ceiling, thre
     const answer = await callApi(caller, "POST", path, { body, call, signal: session.asking.signal, timeout: null });
     if (answer._links) follow(caller, answer.operation_id);
     if (state.session !== session) return true;
-    if (answer.deduplicated) tell("The same request came within 30 seconds, so the API gave back its first run.");
-    else if (answer._links && reply === "sync") tell("The sync call answered 202, so the inspector follows the run.");
     if (location.hash === hash) go(linkTo("runs", { run: answer.operation_id }));
     return true;
   } catch (error) {
-    session.askProblem = { error, call };
+    session.askProblem = { error, call, userId: caller.user?.id };
     return false;
   } finally {
     session.asking = null;
@@ -56,12 +55,12 @@ export async function ask({ message, graph, operator, mode, reply, ceiling, thre
 }
 
 export const cancelRun = (run) =>
-  attempt(`cancel ${run.operation_id}`, "Could not cancel", (caller) =>
+  attempt(`cancel ${run.operation_id}`, "cancel", (caller) =>
     callApi(caller, "DELETE", runPath(run.operation_id)).catch(blameOwner(run, caller)),
   );
 
 export const resumeRun = (run, answer) =>
-  attempt(`resume ${run.operation_id}`, "Could not resume", async (caller) => {
+  attempt(`resume ${run.operation_id}`, "resume", async (caller) => {
     const body = { input: { answer } };
     await callApi(caller, "POST", `${runPath(run.operation_id)}/resume`, { body }).catch(blameOwner(run, caller));
     follow(caller, run.operation_id, run.events.length + 1);
@@ -75,40 +74,40 @@ const blameOwner = (run, caller) => (error) => {
 };
 
 export const releaseRun = ({ operation_id, hold }) =>
-  attempt(`release ${operation_id}`, "Could not release", async ({ session }) => {
+  attempt(`release ${operation_id}`, "release", async ({ session }) => {
     const { released } = await steer(session, "POST", "/release", { hold, operation_id });
     tell(`Released ${plural(released.length, "run")}.`);
   });
 
 export const releaseHold = (hold) =>
-  attempt(`release ${hold}`, "Could not release", async ({ session }) => {
+  attempt(`release ${hold}`, "release", async ({ session }) => {
     const { released } = await steer(session, "POST", "/release", { hold });
     tell(`Released ${plural(released.length, "run")}.`);
   });
 
 // Each press counts, so each has a name of its own.
 export const advanceClock = (duration) =>
-  attempt(`advance ${randomId()}`, "Could not advance the clock", async ({ session }) => {
+  attempt(`advance ${randomId()}`, "advance the clock", async ({ session }) => {
     const isSeconds = /^\d+(\.\d+)?$/.test(duration);
     await steer(session, "POST", "/clock", { advance: isSeconds ? Number(duration) : duration });
     tell(`Advanced the clock by ${duration}${isSeconds ? " s" : ""}.`);
   });
 
 export const injectFault = (fault) =>
-  attempt("inject", "Could not inject the fault", async ({ session }) => {
+  attempt("inject", "inject the fault", async ({ session }) => {
     if (fault.delay === 0) throw new Error("A delay of 0 would change nothing. Write more than 0 seconds.");
     await steer(session, "POST", "/faults", fault);
     tell("The fault is armed.");
   });
 
 export const removeFault = ({ id }) =>
-  attempt(`remove ${id}`, "Could not remove the fault", async ({ session }) => {
+  attempt(`remove ${id}`, "remove the fault", async ({ session }) => {
     await steer(session, "DELETE", `/faults/${encodeURIComponent(id)}`);
     tell("The fault is removed.");
   });
 
 export const resetSandbox = () =>
-  attempt("reset", "Could not reset", ({ session }) =>
+  attempt("reset", "reset", ({ session }) =>
     betweenRefreshes(async () => {
       if (session.signal.aborted) return;
       session.close();
@@ -118,16 +117,32 @@ export const resetSandbox = () =>
     }),
   );
 
-/** `recipe` is the body of a PUT, or a scenario file as a File. `like` names a sandbox to take the scenario of. */
+export const deleteSandbox = () =>
+  attempt("delete", "delete the sandbox", ({ session }) =>
+    betweenRefreshes(async () => {
+      await control("DELETE", sandboxPath(session.name));
+      tell(`Deleted ${session.name}.`);
+      if (state.route.sandbox === session.name) go(linkTo(state.route.view, {}, DEFAULT_SANDBOX));
+    }),
+  );
+
+/** `recipe` is the body of a PUT. `like` names a sandbox to take the scenario of. */
 export const makeSandbox = (name, recipe, like) =>
-  attempt("make", "Could not make the sandbox", async () => {
-    const query = queryString({ name, like, file: recipe instanceof File && recipe.name });
-    await control("POST", `/inspector/sandboxes${query}`, recipe);
+  attempt("make", "make the sandbox", async () => {
+    await control("POST", `/inspector/sandboxes${queryString({ name, like })}`, recipe);
     go(linkTo("runs", {}, name));
   });
 
+/** If some that they use are missing, the files wait in the session for those. */
+export const openFiles = (files, speed) =>
+  attempt("make", "open the file", async ({ session }) => {
+    const { missing, sandbox } = await control("POST", "/inspector/files", { files, speed });
+    session.upload = missing ? { files, missing } : null;
+    if (sandbox) go(linkTo("runs", {}, sandbox));
+  });
+
 export const downloadHar = () =>
-  attempt("export", "Could not export", async ({ session: { name } }) => {
+  attempt("export", "export", async ({ session: { name } }) => {
     const har = new Blob([JSON.stringify(await control("GET", `${sandboxPath(name)}/har`))]);
     const link = Object.assign(document.createElement("a"), {
       href: URL.createObjectURL(har),
@@ -149,7 +164,7 @@ export async function copy(text) {
 const steer = ({ name }, method, path, body) => control(method, sandboxPath(name) + path, body);
 
 /** An action can't begin again under the same name until the page shows what came of it. */
-async function attempt(name, complaint, action) {
+async function attempt(name, deed, action) {
   const caller = callerOf(state);
   const { busy } = caller.session;
   if (busy.has(name)) return;
@@ -159,7 +174,9 @@ async function attempt(name, complaint, action) {
     await action(caller);
   } catch (error) {
     const place = state.route.sandbox === caller.session.name ? "" : ` in ${caller.session.name}`;
-    complain(`${complaint}${place}${error.status ? ` (${error.status})` : ""}. ${error.message}`);
+    if (error instanceof RequestError && !error.isRefusal) {
+      complain(`The outcome is unknown: the request to ${deed}${place} may have been carried out. ${error.message}`);
+    } else complain(`Could not ${deed}${place}${error.status ? ` (${error.status})` : ""}. ${error.message}`);
   }
   hurryFollowers(caller.session);
   await refresh();

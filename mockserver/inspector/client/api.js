@@ -1,6 +1,7 @@
 // The emulated API, called as the user whom the page acts as. Each call shows in the journal.
 
-import { headerValue, send, sendForJson } from "./http.js";
+import { control, inspectorPath } from "./control.js";
+import { RequestError, headerValue, send, sendForJson } from "./http.js";
 import { randomId } from "./session.js";
 
 const TIMEOUT_MS = 15_000;
@@ -17,9 +18,22 @@ export function actingUser({ sandbox, route }) {
 /** Who makes a call, and to which life of which sandbox. */
 export const callerOf = (state) => ({ session: state.session, user: actingUser(state) });
 
-export function callApi(caller, method, path, { body, signal, call, timeout = TIMEOUT_MS } = {}) {
+export async function callApi(caller, method, path, { body, signal, call = randomId(), timeout = TIMEOUT_MS } = {}) {
   const signals = [signal, timeout && AbortSignal.timeout(timeout)];
-  return sendForJson(method, path, { ...optionsFor(caller, signals, call), body });
+  try {
+    return await sendForJson(method, path, { ...optionsFor(caller, signals, call), body });
+  } catch (error) {
+    if (!(error.isRefusal && method !== "GET" && (await mayBeResent(caller.session, call)))) throw error;
+    throw new RequestError(`The ${error.status} that came may be for the browser's own resend, after a cut connection.`);
+  }
+}
+
+/** When a kept-alive connection is cut, a browser sends the request again, and shows the page only the second reply. */
+function mayBeResent({ name }, call) {
+  return control("GET", `${inspectorPath(name)}/traffic?call=${call}`).then(
+    ({ matched }) => matched > 1,
+    () => true,
+  );
 }
 
 export function openStream(caller, path, signal) {

@@ -15,7 +15,7 @@ function pageOf(state, cursor) {
   return { graph, query, url, key: [state.server.reloads, actingUser(state)?.id, url].join(" ") };
 }
 
-/** {page, place}, {error} or {isLoading}. Calls `onReply` once the API has answered. */
+/** {page, place, hash}, {error} or {isLoading}. Calls `onReply` once the API has answered. */
 export async function loadAudit(state, onReply) {
   const { route, sandbox, session } = state;
   if (route.view !== "audit") session.auditCalls.clear();
@@ -40,5 +40,5 @@ export async function loadAudit(state, onReply) {
   const place = cursor ? session.auditTrail.get(key) : { number: 1 };
   const older = { newerCursor: cursor, number: place?.number && place.number + 1 };
   if (page.next_cursor) session.auditTrail.set(pageOf(state, page.next_cursor).key, older);
-  return { page, place };
+  return { page, place, hash: route.hash };
 }

@@ -1,6 +1,7 @@
 // Follows a run through the emulated API as a careful client would: by its stream, and by status polls if that fails.
 
 import { parsedOrNull, plural } from "../core/format.js";
+import { refresh } from "../core/refresh.js";
 import { update } from "../core/state.js";
 import { callApi, openStream, runPath } from "./api.js";
 import { isSettled } from "./runs.js";
@@ -62,6 +63,7 @@ class Follower {
       await this.#poll();
     }
     this.#setWay(null);
+    refresh();
   }
 
   #setWay(way) {
@@ -95,7 +97,8 @@ class Follower {
       }
     } catch (error) {
       if (closer.signal.aborted) failure = `The stream was silent for ${SILENCE_SECONDS} seconds.`;
-      else failure = error.status ? `The stream was refused with a ${error.status}.` : "The stream was cut.";
+      else if (error.isRefusal) failure = `The stream was refused with a ${error.status}.`;
+      else failure = error.status ? `The stream got a ${error.status}.` : "The stream was cut.";
     } finally {
       clearTimeout(timer);
       openStreams -= 1;

@@ -6,10 +6,10 @@ import { exactJson, parsedOrNull } from "../core/format.js";
 export const BASE_URL = new URL("..", location.href).href.slice(0, -1);
 
 export class RequestError extends Error {
-  /** `status` is 0 if no reply came. */
-  constructor(message, { status = 0, body = null, retryAfter = null } = {}) {
+  /** `status` is 0 if no reply came. Unless it `isRefusal`, the request may have been carried out. */
+  constructor(message, { status = 0, isRefusal = false, body = null, retryAfter = null } = {}) {
     super(message);
-    Object.assign(this, { status, body, retryAfter });
+    Object.assign(this, { status, isRefusal, body, retryAfter });
   }
 }
 
@@ -18,14 +18,18 @@ export const headerValue = (text) => String.fromCharCode(...new TextEncoder().en
 
 /** Resolves once the headers of a successful reply are in. */
 export async function send(method, path, { body, headers = {}, ...options }) {
-  if (body !== undefined && !(body instanceof Blob)) {
+  if (body !== undefined) {
     [body, headers] = [exactJson(body), { ...headers, "Content-Type": "application/json" }];
   }
   const response = await fetch(BASE_URL + path, { method, headers, body, ...options }).catch(noReply);
   if (response.ok) return response;
   const refusal = parsedOrNull(await response.text().catch(noReply));
   const retryAfter = Number(response.headers.get("Retry-After")) || null;
-  throw new RequestError(reasonIn(refusal), { status: response.status, body: refusal, retryAfter });
+  const { status } = response;
+  // A 504, or a gateway's like of it, says only that the gateway stopped waiting.
+  const isRefusal = status <= 503 || response.headers.has("X-Mock-Error");
+  const reason = isRefusal ? reasonIn(refusal) : `A ${status} came in place of the API's reply.`;
+  throw new RequestError(reason, { status, isRefusal, body: refusal, retryAfter });
 }
 
 export async function sendForJson(method, path, options) {

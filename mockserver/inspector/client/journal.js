@@ -1,6 +1,6 @@
 // Reads a sandbox's requests and findings. The server filters them, as only it has the whole journal.
 
-import { queryString } from "../core/route.js";
+import { DEFAULT_SANDBOX, queryString } from "../core/route.js";
 import { control, inspectorPath } from "./control.js";
 import { isFinal } from "./runs.js";
 
@@ -10,18 +10,23 @@ const STALE_MS = 5000;
 /** Checking a long journal is work for the server, so it is read again only when it may have changed. */
 export async function loadJournal(state) {
   const { route, sandbox, journal: known } = state;
-  const query = queryString({ ...filtersFor(state), following: runsInHand(state).join() });
   const chosen = route.view === "traffic" && wholeNumber(route.params.request);
-  const version = [sandbox.life, query, sandbox.requests, sandbox.open_requests].join();
+  // While a request is open the list takes no newer ones, which would push it off the screen.
+  const upTo = route.view === "traffic" && ((chosen && known?.upTo) || sandbox.requests);
+  const query = queryString({ ...filtersFor(state), up_to: upTo, following: runsInHand(state).join() });
+  const preflightsVersion = route.view === "traffic" && state.server.sandboxes.find(isDefault).requests;
+  const version = [sandbox.life, query, sandbox.requests, sandbox.open_requests, preflightsVersion].join();
   const isGrowing = route.view === "traffic" && sandbox.open_requests > 0;
   if (known?.version === version && !isGrowing && Date.now() - known.readAt < STALE_MS) return known;
 
   const path = inspectorPath(sandbox.name);
   const traffic = await control("GET", `${path}/traffic${query}`);
   const detail = chosen ? (await control("GET", `${path}/request?number=${chosen}`)).request : null;
-  return { ...traffic, detail, version, readAt: Date.now(), route };
+  const preflights = route.view === "traffic" ? await control("GET", "/inspector/preflights") : null;
+  return { ...traffic, detail, preflights, upTo, version, readAt: Date.now(), route };
 }
 
+const isDefault = ({ name }) => name === DEFAULT_SANDBOX;
 const wholeNumber = (text) => /^[1-9]\d{0,8}$/.test(text) && Number(text);
 
 function filtersFor({ route, run, session }) {

@@ -1,7 +1,7 @@
 // What the page itself holds for one life of one sandbox: calls in flight, followers and unsent input.
 // A life ends with a reset, a replacement, a deletion or a restart. Ids repeat in the next, so nothing may outlast it.
 
-/** @import { Sandbox } from "./types.js" */
+/** @import { PickedFile, Sandbox } from "./types.js" */
 
 /** @type {Map<string, Session>} */
 const sessions = new Map();
@@ -20,8 +20,10 @@ export class Session {
   };
   /** @type {AbortController | null} Stops the question that has no reply yet. */
   asking = null;
-  /** @type {{error: Error, call: string} | null} Why the last question gave no run. */
+  /** @type {{error: Error, call: string, userId?: string} | null} Why the last question gave no run. */
   askProblem = null;
+  /** @type {{files: PickedFile[], missing: string[]} | null} Scenario files that wait for others, which they use. */
+  upload = null;
   /** @type {Set<string>} The actions in flight. */
   busy = new Set();
   /** @type {Map<string, object>} By run id. */

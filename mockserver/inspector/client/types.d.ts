@@ -6,6 +6,13 @@ export interface User {
   api_key: string | null;
   token: string | null;
   roles: Record<string, string>;
+  balances: Record<string, number>;
+}
+
+export interface PickedFile {
+  name: string;
+  /** In base64. */
+  content: string;
 }
 
 export interface Sandbox {
@@ -31,6 +38,7 @@ export interface Run {
   status: string;
   graph_id: string;
   user_id: string;
+  operator: string;
   thread_id: string | null;
   thread: Turn[];
   thread_length: number;
@@ -42,6 +50,7 @@ export interface RunRecord extends Omit<Turn, "is_partial"> {
   operator_type: string;
   mode: string;
   error: string | null;
+  result: object;
   credits_consumed: number;
   tools_called: string[];
   started_at: string;
@@ -54,6 +63,7 @@ export interface RequestRow {
   status: number | null;
   is_open: boolean;
   fault: string | null;
-  operation_id: string | null;
+  remark: "preflight_refused" | "hung_up" | "deduplicated" | "sync_202" | null;
+  seconds: number | null;
   resend_of: number | null;
 }

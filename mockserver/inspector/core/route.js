@@ -8,7 +8,8 @@ export const DEFAULT_SANDBOX = "default";
 export function readRoute() {
   const [, view, query] = /^(?:#\/?)?([^?]*)\??(.*)$/s.exec(location.hash);
   const { sandbox, as: user, ...params } = Object.fromEntries(new URLSearchParams(query));
-  return { view: Object.hasOwn(VIEWS, view) ? view : "runs", sandbox: sandbox || DEFAULT_SANDBOX, user, params };
+  const { hash } = location;
+  return { hash, view: Object.hasOwn(VIEWS, view) ? view : "runs", sandbox: sandbox || DEFAULT_SANDBOX, user, params };
 }
 
 /** Leaves out empty values. */

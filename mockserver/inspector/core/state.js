@@ -23,6 +23,7 @@ export const state = {
   faultKinds: null,
   catalogueVersion: null,
   toast: null,
+  drafts: /** @type {Record<string, any>} */ ({}), // input that belongs to no sandbox, and outlives its form
   ...NOTHING_LOADED,
 };
 

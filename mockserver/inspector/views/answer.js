@@ -5,8 +5,21 @@ import { number, plural, seconds } from "../core/format.js";
 import { markdown } from "./markdown.js";
 import { callout, code, jsonDisclosure } from "./parts.js";
 
-// `is_partial` would be no guide: it is always false in the service dialect.
-const LIMITS = { hit_credit_ceiling: "credit ceiling", hit_step_limit: "step limit" };
+// What in a result's metadata says that it is partial. `is_partial` is always false in the service dialect.
+const STOPS = [
+  { key: "hit_credit_ceiling", value: true, limit: "credit ceiling" },
+  { key: "hit_step_limit", value: true, limit: "step limit" },
+  { key: "stop_reason", value: "insufficient_credits", limit: "credit ceiling" },
+  { key: "stop_reason", value: "pass_cap_reached", limit: "step limit" },
+];
+
+export const stopIn = (metadata) => STOPS.find(({ key, value }) => metadata[key] === value);
+
+export function answerCallout(metadata, content, ...more) {
+  const stop = stopIn(metadata);
+  const title = stop ? `Partial answer: stopped at the ${stop.limit}` : "Answer";
+  return callout(stop ? "warning" : "good", title, h("div.answer", null, markdown(content)), more);
+}
 
 export function answer(run) {
   const { status, result, error } = run;
@@ -15,18 +28,17 @@ export function answer(run) {
     return callout("plain", "Cancelled before an answer", h("p", null, billAfterCancel(run)), writeNotes(run));
   }
   if (!result) return null;
-  const flag = Object.keys(LIMITS).find((name) => result.metadata[name]);
+  const stop = stopIn(result.metadata);
   const figures = [
     `confidence ${number(result.confidence_score)}`,
     plural(totalTokens(result.tokens_used), "token"),
     seconds(result.execution_time),
   ];
-  return callout(
-    flag ? "warning" : "good",
-    flag ? `Partial answer: stopped at the ${LIMITS[flag]}` : "Answer",
-    h("div.answer", null, markdown(result.content)),
+  return answerCallout(
+    result.metadata,
+    result.content,
     failedWrites(run),
-    jsonDisclosure([flag && [code(`metadata.${flag}: true`), " · "], figures.join(" · ")], result),
+    jsonDisclosure([stop && [code(`metadata.${stop.key}: ${JSON.stringify(stop.value)}`), " · "], figures.join(" · ")], result),
   );
 }
 

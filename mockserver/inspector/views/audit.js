@@ -26,6 +26,8 @@ const SURFACES = [["", "any"], "api", "mcp", "operator"];
 const TONES = { completed: "good", failed: "bad" };
 
 const isFiltered = () => AUDIT_FILTERS.some((name) => state.route.params[name]);
+// Leaving a filter changes the address, a moment before the click that took the focus away.
+const isCurrent = (audit) => audit?.hash === location.hash && !audit.isLoading;
 const unfiltered = () => linkTo("audit", { graph: state.route.params.graph });
 
 export function auditView() {
@@ -37,7 +39,7 @@ export function auditView() {
     filterForm(),
     h(
       "section.card.flush",
-      { "aria-label": "Audit log", "aria-busy": !audit || Boolean(audit.isLoading), tabindex: -1 },
+      { "aria-label": "Audit log", "aria-busy": !audit?.error && !isCurrent(audit), tabindex: -1 },
       pager(audit),
       entries(audit ?? {}),
     ),
@@ -97,11 +99,11 @@ function clear({ target }) {
 }
 
 function pager(audit) {
-  const { page, place, isLoading } = audit ?? {};
+  const { page, place } = audit ?? {};
   const { cursor } = state.route.params;
   // Not `disabled`, which would drop the keyboard's focus on reaching the last page.
   const turn = (label, isPossible, to) =>
-    button(label, () => isPossible && !isLoading && go(linkWith({ cursor: to })), {
+    button(label, () => isPossible && (audit?.error || isCurrent(audit)) && go(linkWith({ cursor: to })), {
       "aria-disabled": !isPossible,
       "data-repeats": true,
     });
@@ -121,8 +123,7 @@ function pager(audit) {
 
 function entries({ page, error }) {
   if (error) {
-    const title =
-      error.status >= 400 ? `The audit log was refused with a ${error.status}` : "The audit log could not be read";
+    const title = error.isRefusal ? `The audit log was refused with a ${error.status}` : "The audit log did not arrive";
     return h("div.card-foot", null, callout("bad", title, h("p", null, error.message)));
   }
   if (!page) return loading();

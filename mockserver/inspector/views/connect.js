@@ -6,10 +6,10 @@ import { credentialOf } from "../client/api.js";
 import { BASE_URL } from "../client/http.js";
 import { SNIPPETS } from "../client/snippets.js";
 import { h } from "../core/dom.js";
-import { update } from "../core/state.js";
+import { state, update } from "../core/state.js";
 import { button, codeBlock } from "./parts.js";
 
-let language = "curl";
+const language = () => state.drafts.language ?? "curl";
 
 /** @param {object} [props] */
 export const connectButton = (props) => button("Connect", () => update({ isConnectOpen: true }), props);
@@ -23,7 +23,7 @@ export const connectButton = (props) => button("Connect", () => update({ isConne
 export function connectDialog(sandbox, user, graph, toasts) {
   const [key, token] = [user?.api_key ?? null, user?.token ?? null];
   const headers = /** @type {Record<string, string>} */ (/** @type {object} */ (credentialOf(user, sandbox.name)));
-  const snippet = SNIPPETS[language]({ url: BASE_URL, key, token, graph: graph ?? "GRAPH_ID", headers });
+  const snippet = SNIPPETS[language()]({ url: BASE_URL, key, token, graph: graph ?? "GRAPH_ID", headers });
   const close = () => update({ isConnectOpen: false });
   return h(
     "dialog.card",
@@ -66,8 +66,8 @@ function setting([name, value]) {
 /** @param {string} name */
 function languageChip(name) {
   const choose = () => {
-    language = name;
+    state.drafts.language = name;
     update();
   };
-  return button(name, choose, { class: "chip", "aria-current": name === language });
+  return button(name, choose, { class: "chip", "aria-current": name === language() });
 }

@@ -9,7 +9,8 @@ import { badge, button, code, empty, field, onSubmit, options, select, table } f
 const STREAM_ROUTES = ["stream", "streamOperationEvents"];
 const RUN_ROUTES = ["run", "autoSelectOperator", "executeSpecificOperator"];
 
-const draft = { route: "stream", effect: "drop" };
+const mostHits = (fault) => fault.times ?? (fault.nth && !fault.for_good ? 1 : null);
+export const isArmed = (fault) => fault.hits !== mostHits(fault);
 
 export function faultsView() {
   const { faults } = state.sandbox;
@@ -20,7 +21,7 @@ export function faultsView() {
       ]
     : empty("No faults", "Inject one, and the next matching request from any client meets it.");
   return h(
-    "div.side-layout",
+    "div.side-layout.faults",
     null,
     faultForm(),
     h("section.card.flush", null, h("h2.card-head", null, "Armed faults"), armed),
@@ -29,6 +30,7 @@ export function faultsView() {
 
 function faultForm() {
   const { routes, operations, kinds, outcomes } = state.faultKinds;
+  const draft = (state.drafts.fault ??= { route: "stream", effect: "drop" });
   const isStream = STREAM_ROUTES.includes(draft.route);
   const effects = [
     ["status", "Refuse with a status"],
@@ -93,9 +95,9 @@ function row(fault) {
     fault.skip && `sparing the first ${number(fault.skip)}`,
     fault.rate && `${number(fault.rate * 100)}% of the time`,
   ];
-  const times = fault.times ?? (fault.nth && !fault.for_good ? 1 : null);
+  const times = mostHits(fault);
   const hits = number(fault.hits) + (times ? ` of ${number(times)}` : "");
-  const standing = fault.hits === times ? badge("plain", "Spent") : badge("fault", "Armed");
+  const standing = isArmed(fault) ? badge("fault", "Armed") : badge("plain", "Spent");
   const remove = button("", () => removeFault(fault), { class: "chip remove", "aria-label": "Remove", title: "Remove" });
   const cells = [code(fault.route), effect.filter(Boolean).join(", "), hits, h("div.row", null, standing, remove)];
   return { key: fault.id, cells };

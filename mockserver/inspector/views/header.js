@@ -8,6 +8,7 @@ import { DEFAULT_SANDBOX, VIEWS, go, linkTo, linkWith } from "../core/route.js";
 import { state } from "../core/state.js";
 import { otherTheme, switchTheme } from "../core/theme.js";
 import { connectButton } from "./connect.js";
+import { isArmed } from "./faults.js";
 import { badge, button, onSubmit, options } from "./parts.js";
 
 export function header(isLocked) {
@@ -59,7 +60,7 @@ function sandboxPicker() {
 function userPicker({ users, user_id }) {
   const actAs = ({ target }) => go(linkWith({ as: target.value === user_id ? null : target.value }));
   const ids = users.map(({ id }) => id);
-  const picker = h("select.users", { value: actingUser(state)?.id, onchange: actAs }, options(ids));
+  const picker = h("select", { value: actingUser(state)?.id, onchange: actAs }, options(ids));
   return users.length > 0 && h("label.inline", null, h("span", null, "Act as"), picker);
 }
 
@@ -78,7 +79,7 @@ function tabs() {
   const { route, sandbox } = state;
   const findings = state.journal?.findings ?? [];
   const tone = findings.some(({ severity }) => severity === "error") ? "bad" : "warning";
-  const counts = { runs: sandbox?.runs, traffic: sandbox?.requests, faults: sandbox?.faults.length };
+  const counts = { runs: sandbox?.runs, traffic: sandbox?.requests, faults: sandbox?.faults.filter(isArmed).length };
   const tab = ([view, label]) =>
     h(
       "a",

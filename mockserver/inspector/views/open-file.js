@@ -1,30 +1,41 @@
 // Makes a sandbox from a scenario file that is picked or pasted, such as a failure that `hunt --save` wrote.
 
-import { makeSandbox } from "../client/actions.js";
+/** @import { Session } from "../client/session.js" */
+/** @import { PickedFile } from "../client/types.js" */
+import { openFiles } from "../client/actions.js";
 import { h } from "../core/dom.js";
 import { complain } from "../core/toast.js";
-import { code, field, onSubmit } from "./parts.js";
+import { callout, code, field, onSubmit, select } from "./parts.js";
 
-const YAML = { type: "application/yaml" };
+const SPEEDS = [["", "the file's own, or else instant"], ["1", "real time"], "instant", "manual"];
 
-/**
- * @param {Set<string>} takenNames Those of all sandboxes and scenarios.
- * @param {boolean} isBusy
- */
-export function openFileForm(takenNames, isBusy) {
-  /** @param {File} file */
-  const open = (file) => makeSandbox(freeName(file.name, takenNames), file);
+/** @param {Session} session */
+export function openFileForm({ upload, busy }) {
+  /**
+   * @param {File[]} picked
+   * @param {string} speed
+   */
+  const open = async (picked, speed) => {
+    const empty = picked.find(({ size }) => size === 0);
+    if (empty) return complain(`${empty.name} is empty.`);
+    // A dialog picks from one folder, so the files that one uses may come in later picks.
+    const earlier = upload && picked.some(({ name }) => upload.missing.includes(name)) ? upload.files : [];
+    const files = [...earlier, ...(await Promise.all(picked.map(read)))];
+    await openFiles(files, Number(speed) || speed || null);
+  };
   /** @param {{target: HTMLInputElement}} event */
   const pick = async ({ target }) => {
-    const [file] = target.files ?? [];
-    if (file?.size === 0) complain(`${file.name} is empty.`);
-    else if (file) await open(new File([file], file.name, YAML));
+    if (target.files?.length)
+      await open([...target.files], target.form?.speed.value).catch((error) => complain(error.message));
     // So that the same file can be picked again once it is mended.
     target.value = "";
   };
-  /** @param {{yaml: string}} values */
-  const paste = ({ yaml }) =>
-    yaml.trim() ? open(new File([yaml], "pasted.yaml", YAML)) : complain("Paste a scenario's YAML, or pick its file.");
+  /** @param {{yaml: string, speed: string}} values */
+  const paste = ({ yaml, speed }) =>
+    yaml.trim()
+      ? open([new File([yaml], "pasted.yaml")], speed)
+      : complain("Paste a scenario's YAML, or pick its file.");
+  const picker = { name: "file", type: "file", multiple: true, accept: ".yaml,.yml,.json", onchange: pick };
   return h(
     "form.stack",
     { key: "open", "aria-label": "Open a file", onsubmit: onSubmit(paste) },
@@ -36,28 +47,27 @@ export function openFileForm(takenNames, isBusy) {
       code("mockserver hunt --save"),
       " wrote is such a file.",
     ),
-    field("Pick a file", h("input", { name: "file", type: "file", accept: ".yaml,.yml,.json", onchange: pick })),
+    field("Speed", select({ name: "speed" }, SPEEDS)),
+    upload &&
+      callout(
+        "warning",
+        `Now pick ${upload.missing.join(" and ")}`,
+        h("p", null, `${upload.files[0].name} can't open without the files that it names under `, code("use"), "."),
+      ),
+    field("Pick a file, and any that it uses", h("input", picker)),
     field(
       "Or paste its YAML",
       h("textarea.yaml", { name: "yaml", rows: 10, spellcheck: "false", "data-repeats": true }),
     ),
-    h("div.row", null, h("button.primary", { "aria-disabled": isBusy }, "Open")),
+    h("div.row", null, h("button.primary", { "aria-disabled": busy.has("make") }, "Open")),
   );
 }
 
 /**
- * A sandbox's name that is like the file's.
- * @param {string} fileName
- * @param {Set<string>} takenNames
+ * @param {File} file
+ * @returns {Promise<PickedFile>}
  */
-function freeName(fileName, takenNames) {
-  const stem =
-    fileName
-      .replace(/\.[^.]*$/, "")
-      .match(/\w+/g)
-      ?.join("-")
-      .slice(0, 100) ?? "opened";
-  let name = stem;
-  for (let number = 2; takenNames.has(name); number += 1) name = `${stem}-${number}`;
-  return name;
+async function read(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  return { name: file.name, content: btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")) };
 }

@@ -9,6 +9,7 @@ import { plural } from "../core/format.js";
 import { linkTo } from "../core/route.js";
 import { state } from "../core/state.js";
 import { answer } from "./answer.js";
+import { chosenOperator } from "./ask-form.js";
 import { creditBar } from "./credit-bar.js";
 import { draftField } from "./draft-field.js";
 import { badge, button, callout, code, field, onSubmit, revealIfStacked } from "./parts.js";
@@ -53,7 +54,7 @@ export function runDetail(run) {
     run.status === "awaiting_input" && !run.is_expired && resumeForm(run),
     creditBar(run),
     answer(run),
-    thread(run, session, actingUser(state)?.id),
+    thread(run, session, actingUser(state)?.id, chosenOperator()),
     timeline(run),
   );
 }
@@ -122,7 +123,7 @@ function standstillNotice({ status, hold, calls, is_expired }, follower) {
 }
 
 function holdNotice(run) {
-  const text = h("p.grow", null, "The run stays here until the hold is released, or the run is cancelled.");
+  const text = h("p.grow", null, "The run stays here until it is released or cancelled. It times out after 600 s of running.");
   const release = button("Release", () => releaseRun(run), { class: "primary", ...whileBusy("release", run) });
   const hasCompany = state.runs.filter(({ hold }) => hold === run.hold).length > 1;
   const releaseAll = hasCompany && button("Release all", () => releaseHold(run.hold));

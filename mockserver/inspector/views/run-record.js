@@ -4,13 +4,14 @@
 import { h } from "../core/dom.js";
 import { moment, plural } from "../core/format.js";
 import { linkTo } from "../core/route.js";
-import { markdown } from "./markdown.js";
+import { answerCallout, stopIn } from "./answer.js";
 import { callout, code, facts, jsonDisclosure } from "./parts.js";
 import { statusBadges } from "./run-detail.js";
 
 /** @param {RunRecord} record */
 export function runRecord(record) {
-  const { operation_id: id, graph_id: graph, status, answer, error } = record;
+  const { operation_id: id, graph_id: graph, status, answer, error, result } = record;
+  const badges = statusBadges({ status, hold: null, stopped_by: stopIn(result), is_expired: false });
   return h(
     "div.stack.roomy",
     { key: id },
@@ -20,7 +21,7 @@ export function runRecord(record) {
       h(
         "div.row",
         null,
-        h("span.row.run-status.grow", null, statusBadges({ status, hold: null, stopped_by: null, is_expired: false })),
+        h("span.row.run-status.grow", null, badges),
         h("a", { href: linkTo("audit", { graph, operation_id: id }) }, "Its writes in the audit log"),
       ),
       h("h2.question", null, record.question),
@@ -33,7 +34,7 @@ export function runRecord(record) {
       Tools: record.tools_called.join(", "),
     }),
     error && callout("bad", "The run failed", h("p.prose", null, error)),
-    answer && callout(status === "completed" ? "good" : "plain", "Answer", h("div.answer", null, markdown(answer))),
+    answer && (status === "completed" ? answerCallout(result, answer) : callout("plain", answer)),
     jsonDisclosure("The whole record", record),
   );
 }

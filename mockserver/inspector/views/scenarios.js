@@ -1,13 +1,13 @@
 // The Scenarios view: the catalogue, each file's YAML, and ways to start from one.
 
-import { makeSandbox } from "../client/actions.js";
+import { deleteSandbox, makeSandbox } from "../client/actions.js";
 import { h } from "../core/dom.js";
 import { DEFAULT_SANDBOX, linkTo } from "../core/route.js";
 import { state } from "../core/state.js";
 import { complain } from "../core/toast.js";
 import { connectButton } from "./connect.js";
 import { openFileForm } from "./open-file.js";
-import { code, codeBlock, disclosure, empty, field, loading, onSubmit, revealIfStacked, select } from "./parts.js";
+import { button, code, codeBlock, disclosure, empty, field, loading, onSubmit, revealIfStacked, select } from "./parts.js";
 
 const SPEEDS = [["", "inherited"], "instant", "manual", ["1", "real time"], ["10", "10×"]];
 const DIALECTS = [["", "inherited"], "reference", "service"];
@@ -39,10 +39,9 @@ export function scenariosView() {
 }
 
 function chosenPane() {
-  const { route, scenarios, server } = state;
+  const { route, scenarios } = state;
   const { scenario, open } = route.params;
-  const takenNames = new Set([...scenarios, ...server.sandboxes].map(({ name }) => name));
-  if (open) return openFileForm(takenNames, state.session.busy.has("make"));
+  if (open) return openFileForm(state.session);
   if (!scenario) return ownDetail(state.sandbox);
   const chosen = scenarios.find(({ name }) => name === scenario);
   return chosen ? detail(chosen) : empty(`There is no scenario named “${scenario}”`, "Pick one from the catalogue.");
@@ -52,7 +51,13 @@ function ownDetail({ name, scenario, description }) {
   return h(
     "div.stack",
     { key: "/own" },
-    h("div.row", null, h("h2.question.grow", null, scenario), connectButton({ "aria-label": "Connect a client" })),
+    h(
+      "div.row",
+      null,
+      h("h2.question.grow", null, scenario),
+      name !== DEFAULT_SANDBOX && button("Delete sandbox", deleteSandbox, { class: "danger" }),
+      connectButton({ "aria-label": "Connect a client" }),
+    ),
     h("p", null, description),
     yamlBlock(),
     h("p.muted", null, "Your own client reaches this sandbox with ", keyAdvice(name)),

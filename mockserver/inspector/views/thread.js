@@ -14,8 +14,9 @@ import { badge, code, field, onSubmit } from "./parts.js";
  * @param {Run} run
  * @param {Session} session
  * @param {string | undefined} userId Whom the page acts as.
+ * @param {string} operator The one in the question form's menu. If that is automatic, the run's own goes on.
  */
-export function thread(run, session, userId) {
+export function thread(run, session, userId, operator) {
   if (!run.thread_id) return null;
   const isOver = ["completed", "failed", "cancelled"].includes(run.status);
   const otherUser = h("p.muted.small", null, `A thread belongs to one user. Act as ${run.user_id} to follow up.`);
@@ -33,7 +34,7 @@ export function thread(run, session, userId) {
           run.thread.map((each) => turn(each, run)),
         ),
       ),
-    isOver && (run.user_id === userId ? followUpForm(run, session) : otherUser),
+    isOver && (run.user_id === userId ? followUpForm(run, session, operator || run.operator) : otherUser),
   ];
 }
 
@@ -56,19 +57,20 @@ function turn({ operation_id: id, question, answer, status, is_partial }, run) {
 /**
  * @param {Run} run
  * @param {Session} session
+ * @param {string} operator
  */
-function followUpForm(run, session) {
+function followUpForm(run, session, operator) {
   const draft = draftField(session, run.operation_id, "follow_up");
   /** @param {{follow_up: string}} values */
   const send = async ({ follow_up: message }) => {
     const { mode, reply, ceiling } = session.choices;
-    const question = { message, graph: run.graph_id, operator: "", mode, reply, ceiling, thread: run.thread_id };
+    const question = { message, graph: run.graph_id, operator, mode, reply, ceiling, thread: run.thread_id };
     if (await ask(question)) draft.clear();
   };
   return h(
     "form.row.bottom",
     { onsubmit: onSubmit(send) },
-    field("Follow-up question", draft.input),
+    field(`Follow-up question to the ${operator} operator`, draft.input),
     h("button", { "aria-disabled": Boolean(session.asking) }, "Follow up"),
   );
 }

@@ -1,7 +1,7 @@
 // A run's events in order, each with the model call that it announced.
 
 import { h } from "../core/dom.js";
-import { plural, prettyJson, seconds, secondsBetween } from "../core/format.js";
+import { exactJson, plural, prettyJson, seconds, secondsBetween } from "../core/format.js";
 import { badge, code, codeBlock } from "./parts.js";
 
 const MILESTONES = {
@@ -37,7 +37,7 @@ function entriesOf(run) {
     calls.length && entries.push({ ...callEntry(calls.shift(), "Wrap up early"), key: "wrap-up" });
   for (const { event, data } of run.events) {
     if (data.sequence_number > lastAnnouncement) addWrapUp();
-    const what = announcesCall({ event, data }) ? callEntry(calls.shift(), "Write the answer") : milestone(event, run);
+    const what = announcesCall({ event, data }) ? callEntry(calls.shift(), "Write the answer") : milestone(event, data, run);
     const at = secondsBetween(run.created_at, data.timestamp);
     entries.push({ ...what, key: data.sequence_number, at, event, data });
   }
@@ -45,10 +45,19 @@ function entriesOf(run) {
   return entries;
 }
 
-function milestone(event, run) {
+function milestone(event, data, run) {
   const isLateResult = event === "operation_completed" && run.status === "cancelled";
   const [tone, title] = isLateResult ? ["plain", "The worker stopped"] : (MILESTONES[event] ?? ["plain", event]);
-  return { tone, title };
+  const words = wordsOf(event, data);
+  return { tone, title: words ? `${title}: ${words}` : title };
+}
+
+/** What the run asked, what it was told, or why it failed. */
+function wordsOf(event, { message, input, error }) {
+  if (event === "operation_awaiting_input") return message;
+  if (event !== "operation_resumed") return error;
+  const values = Object.values(input ?? {});
+  return values.length === 1 && typeof values[0] === "string" ? values[0] : values.length > 0 && exactJson(input);
 }
 
 function callEntry(call, titleWithoutTool) {

@@ -11,6 +11,7 @@ import { badge, button, callout, code, empty, loading } from "./parts.js";
 import { findingTone, requestDetail } from "./request-detail.js";
 
 const MOST_OTHER_SANDBOXES = 8;
+const REMARKS = { preflight_refused: ["bad", "CORS preflight refused"], hung_up: ["warning", "client hung up"] };
 
 export function trafficView() {
   const { journal, route } = state;
@@ -22,6 +23,7 @@ export function trafficView() {
   return h(
     "div.stack",
     null,
+    preflightNotice(journal.preflights),
     chosen &&
       chosen === route.params.request &&
       !journal.detail &&
@@ -46,6 +48,8 @@ export function trafficView() {
 
 function toolbar(findings) {
   const { run, only } = state.route.params;
+  const { upTo, checked, unchecked } = state.journal;
+  const newer = state.route.params.request ? state.sandbox.requests - upTo : 0;
   const filter = (label, href, isCurrent) => h("a.chip", { href, "aria-current": isCurrent }, label);
   return h(
     "div.card-head.row",
@@ -54,8 +58,9 @@ function toolbar(findings) {
     filter("All", linkTo("traffic"), !run && !only),
     filter("With findings", linkTo("traffic", { only: "findings" }), Boolean(only)),
     run && filter("Of one run", linkTo("traffic", { run }), true),
-    h("span.grow", null, state.journal.checked > 0 && !findings.length && badge("good", "No findings")),
-    state.journal.unchecked > 0 && h("span.muted.small", null, `${plural(state.journal.unchecked, "request")} not checked`),
+    h("span.grow", null, checked > 0 && !findings.length && badge("good", "No findings")),
+    newer > 0 && h("a", { href: linkWith({ request: null }) }, `Show ${plural(newer, "newer request")}`),
+    unchecked > 0 && h("span.muted.small", null, `${plural(unchecked, "request")} not checked`),
     button("Download HAR", downloadHar),
   );
 }
@@ -77,6 +82,7 @@ function row(request) {
       request.is_open && request.status && badge("busy", "open"),
       request.fault && badge("fault", `fault: ${request.fault}`),
       request.resend_of && badge("fault", `browser's resend of ${request.resend_of}`),
+      request.remark in REMARKS && badge(...REMARKS[request.remark]),
       findings.map((finding) => badge(findingTone(finding), finding.rule)),
     ),
     !isOpen && findings.map((finding) => h("span.finding-line", { class: findingTone(finding) }, finding.message)),
@@ -99,6 +105,13 @@ function nothingToShow() {
 function olderFinding(finding) {
   const title = `${finding.rule}, in older requests: ${finding.message}`;
   return callout(findingTone(finding), title, h("p", null, code(finding.request)), h("p", null, finding.remedy));
+}
+
+function preflightNotice({ sandbox, refused }) {
+  const line = ({ number, reason }) =>
+    h("p", null, h("a", { href: linkTo("traffic", { request: number }, sandbox) }, `Request ${number}`), `: ${reason}`);
+  const advice = `So the browser never sent the request itself. A preflight has no credential, so it is listed in ${sandbox}, whichever sandbox it was for.`;
+  return refused.length > 0 && callout("bad", "A browser's CORS preflight was refused", h("p", null, advice), refused.map(line));
 }
 
 function otherSandboxes() {

@@ -2,17 +2,18 @@
 
 /** @import { RequestRow } from "../client/types.js" */
 import { h } from "../core/dom.js";
+import { seconds } from "../core/format.js";
 import { linkTo } from "../core/route.js";
 import { code } from "./parts.js";
 
 const MOST_LINES = 5;
 
 /**
- * A line for each request that met a fault or was a resend.
+ * A line for each request that met a fault, was a resend or has a remark.
  * @param {RequestRow[]} requests
  */
 export function troubleLines(requests) {
-  const troubled = requests.filter(({ fault, resend_of }) => fault || resend_of);
+  const troubled = requests.filter(({ fault, resend_of, remark }) => fault || resend_of || remark);
   const lines = troubled.slice(0, MOST_LINES).map(line);
   if (troubled.length > MOST_LINES) lines.push(h("p", null, `${troubled.length - MOST_LINES} more are under Traffic.`));
   return lines;
@@ -35,7 +36,12 @@ function line(request) {
 }
 
 /** @param {RequestRow} request */
-function outcome({ status, is_open }) {
+function outcome({ status, is_open, remark, seconds: waited }) {
+  if (remark === "hung_up") return `had no reply yet when its client hung up, after ${seconds(waited ?? 0)}.`;
+  if (remark === "deduplicated") return "repeated one of the last 30 seconds, so the API gave back the first run.";
+  if (remark === "sync_202") {
+    return "got a 202, though it was a sync call: that waits at most 50 s, and not for a run that asks a question.";
+  }
   if (status) return `got a ${status}.`;
   return is_open ? "has no reply yet." : "got no reply.";
 }
