@@ -1,9 +1,24 @@
-// The page: sign in, ask in a thread, and open the run behind a write. docs/inspector.md says how to start it.
+// The page: sign in, ask in a thread, and open the run behind a write.
 
-import { answerText, follow } from "./runs.js";
-import { ApiError, Session } from "./session.js";
+import { ApiError, reasonOf } from "./http.js";
+import { outcomeOf } from "./runs.js";
+import { isSignedOut, Session } from "./session.js";
+import { Thread } from "./thread.js";
 
-/** @typedef {{session: Session, graph: string}} Desk `graph` is the path of the user's selected graph. */
+/**
+ * All that the page shows of one session. It is dropped whole when the session ends, so the next user sees none of it.
+ * @typedef {object} Desk
+ * @property {Session} session
+ * @property {Thread} thread
+ * @property {string} graph The path of the user's graph, once it is known.
+ * @property {string} progress
+ * @property {Node[]} writes
+ */
+
+/** @type {Desk | null} */
+let desk = null;
+/** @type {Promise<unknown> | null} The task that the page is busy with. */
+let work = null;
 
 /** @param {string} id */
 const byId = (id) => /** @type {any} */ (document.getElementById(id));
@@ -18,20 +33,19 @@ function element(tag, ...children) {
   return made;
 }
 
-/**
- * @param {string} question
- * @param {string} answer
- */
-const turn = (question, answer) => element("li", element("strong", question), element("span", answer));
+/** @param {{question: string, text: string}} turn */
+const turnItem = ({ question, text }) => element("li", element("strong", question), element("span", text));
 
-/** @param {{question: string, answer: string | null, error: string | null, status: string, result?: any}} run */
-const recordedTurn = ({ question, answer, error, status, result }) =>
-  turn(question, answer === null ? `The run ${status}: ${error}` : answerText(answer, result));
-
-/** The thread's id is the client's to make up. It and the unfinished run are kept, to outlive a reload. */
-function threadId() {
-  if (!sessionStorage.getItem("thread")) sessionStorage.setItem("thread", crypto.randomUUID());
-  return sessionStorage.getItem("thread");
+function draw() {
+  document.body.ariaBusy = String(Boolean(work));
+  byId("sign-in").hidden = Boolean(desk);
+  byId("desk").hidden = !desk;
+  for (const id of ["sign-in-fields", "check", "new-thread", "audit"]) byId(id).disabled = Boolean(work);
+  byId("ask-fields").disabled = Boolean(work) || !desk?.graph;
+  byId("user").textContent = desk && `Signed in as ${desk.session.email}.`;
+  byId("turns").replaceChildren(...(desk?.thread.turns.map(turnItem) ?? []));
+  byId("progress").textContent = desk?.progress;
+  byId("writes").replaceChildren(...(desk?.writes ?? []));
 }
 
 /**
@@ -39,125 +53,117 @@ function threadId() {
  * @param {() => Promise<unknown>} task
  */
 async function attempt(task) {
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
   byId("problem").textContent = "";
-  try {
-    await task();
-  } catch (error) {
-    byId("problem").textContent = error instanceof Error ? error.message : String(error);
-    if (error instanceof ApiError && error.status === 401) show("sign-in");
-  }
-}
-
-/** @param {"sign-in" | "desk"} shown */
-function show(shown) {
-  for (const id of ["sign-in", "desk"]) byId(id).hidden = id !== shown;
-}
-
-/**
- * @param {string} formId
- * @param {(values: Record<string, string>) => Promise<void>} handle
- */
-function onSubmit(formId, handle) {
-  byId(formId).onsubmit = (/** @type {SubmitEvent} */ event) => {
-    event.preventDefault();
-    attempt(() => handle(/** @type {Record<string, string>} */ (Object.fromEntries(new FormData(byId(formId))))));
-  };
+  const own = task();
+  work = own;
+  draw();
+  const error = await own.then(() => null).catch((thrown) => thrown);
+  // Sign out takes over from any task.
+  if (work !== own) return;
+  work = null;
+  if (error) byId("problem").textContent = reasonOf(error);
+  if (isSignedOut(error)) closeDesk();
+  draw();
+  if (document.activeElement === document.body) focused.focus();
 }
 
 /** @param {Session} session */
-async function openDesk(session) {
-  byId("sign-out").onclick = () => {
-    sessionStorage.clear();
-    session.signOut().finally(() => location.reload());
-  };
-  const user = await session.call("GET", "/v1/auth/me");
-  const { graphs, selectedGraphId } = await session.call("GET", "/v1/graphs");
-  if (!graphs.length) throw new Error(`${user.email} has no graph to ask.`);
-  const desk = { session, graph: `/v1/graphs/${selectedGraphId ?? graphs[0].graphId}` };
-  const { runs } = await session.call("GET", `${desk.graph}/audit/runs?thread_id=${threadId()}`);
-  const unfinished = JSON.parse(sessionStorage.getItem("run") ?? "null");
-  const earlier = runs.filter((/** @type {{operation_id: string}} */ run) => run.operation_id !== unfinished?.id);
-
-  byId("user").textContent = `Signed in as ${user.email}.`;
-  byId("turns").replaceChildren(...earlier.reverse().map(recordedTurn));
-  onSubmit("ask", ({ message }) => takeTurn(desk, () => start(desk, message)));
-  show("desk");
-  await (unfinished ? takeTurn(desk, async () => unfinished) : showWrites(desk));
+function newThread(session) {
+  return new Thread(session, (progress) => {
+    if (desk?.session === session) desk.progress = progress;
+    draw();
+  });
 }
 
-/**
- * Sends no history: given a thread's id, the service fills it in.
- * @param {Desk} desk
- * @param {string} question
- */
-async function start({ session, graph }, question) {
-  const started = await session.call("POST", `${graph}/operator`, { message: question, thread_id: threadId() });
-  const run = { id: started.operation_id, question };
-  sessionStorage.setItem("run", JSON.stringify(run));
+/** @param {Session} session */
+function openDesk(session) {
+  desk = { session, thread: newThread(session), graph: "", progress: "", writes: [] };
+  draw();
+  return catchUp(desk);
+}
+
+function closeDesk() {
+  desk?.session.close();
+  desk = null;
   byId("ask").reset();
-  return run;
-}
-
-/**
- * Follows one run, and takes no other question meanwhile.
- * @param {Desk} desk
- * @param {() => Promise<{id: string, question: string}>} getRun
- */
-async function takeTurn(desk, getRun) {
-  const say = (/** @type {string} */ text) => byId("progress").replaceChildren(text);
-  byId("ask-fields").disabled = byId("new-thread").disabled = true;
-  try {
-    const { id, question } = await getRun();
-    say("Waiting for the operator…");
-    byId("turns").append(turn(question, await follow(desk.session, id, say)));
-    sessionStorage.removeItem("run");
-  } finally {
-    say("");
-    byId("ask-fields").disabled = byId("new-thread").disabled = false;
-  }
-  await showWrites(desk);
+  byId("run-turn").replaceChildren();
 }
 
 /** @param {Desk} desk */
-async function showWrites(desk) {
+async function catchUp(desk) {
+  const { graphs, selectedGraphId } = await desk.session.call("GET", "/v1/graphs");
+  if (!graphs.length) throw new Error(`${desk.session.email} has no graph to ask.`);
+  desk.graph = `/v1/graphs/${selectedGraphId ?? graphs[0].graphId}`;
+  await desk.thread.catchUp(desk.graph);
+  await readWrites(desk);
+}
+
+/** @param {Desk} desk */
+async function readWrites(desk) {
   try {
     const { entries } = await desk.session.call("GET", `${desk.graph}/audit/mutations?surface=operator&limit=5`);
-    byId("writes").replaceChildren(...entries.map((/** @type {any} */ entry) => writeItem(desk, entry)));
+    desk.writes = entries.length ? entries.map(writeItem) : [element("li", "There are none yet.")];
   } catch (error) {
-    // Only a graph's admins may read its audit log.
-    if (!(error instanceof ApiError && error.status === 403)) throw error;
-    byId("writes").replaceChildren(element("li", error.message));
+    if (isSignedOut(error)) throw error;
+    const isDenied = error instanceof ApiError && error.status === 403;
+    const text = isDenied ? "Only the graph's admins may read this." : `The list did not arrive: ${reasonOf(error)}`;
+    desk.writes = [element("li", text)];
   }
 }
 
-/**
- * @param {Desk} desk
- * @param {{operation_name: string, status: string, occurred_at: string, operation_id: string}} entry
- */
-function writeItem(desk, { operation_name, status, occurred_at, operation_id }) {
+/** @param {{operation_name: string, status: string, occurred_at: string, operation_id?: string | null}} entry */
+function writeItem({ operation_name, status, occurred_at, operation_id }) {
   const open = element("button", "Open the run");
-  open.onclick = () => attempt(() => openRun(desk, operation_id));
-  return element("li", `${operation_name}, ${status} on ${occurred_at.slice(0, 10)}`, open);
+  open.onclick = onDesk(async ({ session, graph }) => {
+    const record = await session.call("GET", `${graph}/audit/runs/${operation_id}`);
+    session.signal.throwIfAborted();
+    byId("run-turn").replaceChildren(turnItem({ question: record.question, text: outcomeOf(record) }));
+    byId("run-facts").textContent = `Model calls: ${record.call_count}. Credits: ${record.credits_consumed}.`;
+    byId("run").showModal();
+  });
+  return element("li", `${operation_name}, ${status} on ${occurred_at.slice(0, 10)}`, operation_id ? open : "");
 }
 
 /**
- * @param {Desk} desk
- * @param {string} runId
+ * An event handler that does a task on the open desk.
+ * @param {(desk: Desk) => Promise<unknown>} task
  */
-async function openRun({ session, graph }, runId) {
-  const run = await session.call("GET", `${graph}/audit/runs/${runId}`);
-  byId("run-turn").replaceChildren(recordedTurn(run));
-  byId("run-facts").textContent = `Model calls: ${run.call_count}. Credits: ${run.credits_consumed}.`;
-  byId("run").showModal();
-}
-
-byId("new-thread").onclick = () => {
-  sessionStorage.removeItem("thread");
-  byId("turns").replaceChildren();
+const onDesk = (task) => (/** @type {Event} */ event) => {
+  event.preventDefault();
+  const open = desk;
+  if (open) attempt(() => task(open));
 };
-onSubmit("sign-in", async ({ url, email, password }) =>
-  openDesk(await Session.signIn(url.replace(/\/$/, ""), email, password)),
-);
-const restored = Session.restore();
-if (restored) attempt(() => openDesk(restored));
-else show("sign-in");
+
+byId("sign-in").onsubmit = (/** @type {Event} */ event) => {
+  event.preventDefault();
+  const { url, email, password } = byId("sign-in").elements;
+  attempt(async () => {
+    const session = await Session.signIn(url.value.replace(/\/+$/, ""), email.value, password.value);
+    password.value = "";
+    await openDesk(session);
+  });
+};
+byId("ask").onsubmit = onDesk(async (desk) => {
+  const question = byId("ask").elements.message.value;
+  byId("ask").reset();
+  await desk.thread.ask(desk.graph, question);
+  await readWrites(desk);
+});
+byId("check").onclick = onDesk(catchUp);
+byId("new-thread").onclick = onDesk(async (desk) => {
+  Thread.forget();
+  desk.thread = newThread(desk.session);
+});
+byId("sign-out").onclick = onDesk(async ({ session }) => {
+  closeDesk();
+  Thread.forget();
+  await session.revoke().catch((error) => {
+    throw new Error(`You are signed out here, but the service may still take the token. ${reasonOf(error)}`);
+  });
+});
+
+attempt(async () => {
+  const session = Session.restore();
+  if (session) await openDesk(session);
+});

@@ -1,20 +1,13 @@
 // A signed-in session: it sends the bearer token, and replaces the token before or soon after it expires.
 
+/** @import { Options } from "./http.js" */
+import { ApiError, send } from "./http.js";
+
 const STORAGE_KEY = "session";
-const TIMEOUT_MS = 30_000;
+// However short a token's life, or however long: setTimeout fires at once if it is given more than 24 days.
+const REFRESH_SECONDS = { soonest: 10, latest: 86_400 };
 
-/** @typedef {{url: string, token: string, refreshAt: number}} Saved */
-
-export class ApiError extends Error {
-  /**
-   * @param {number} status
-   * @param {any} detail The service sends a text, a list of invalid fields, or an object with a message.
-   */
-  constructor(status, detail) {
-    super(typeof detail === "string" ? detail : (detail?.[0]?.msg ?? detail?.message ?? `HTTP ${status}`));
-    this.status = status;
-  }
-}
+/** @typedef {{url: string, email: string, token: string, refreshAt: number}} Saved */
 
 export class Session {
   /** @type {Saved} */
@@ -23,6 +16,7 @@ export class Session {
   #refreshing = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
+  #closer = new AbortController();
 
   /**
    * @param {string} url
@@ -30,7 +24,7 @@ export class Session {
    * @param {string} password
    */
   static async signIn(url, email, password) {
-    const reply = await send(url, null, "POST", "/v1/auth/login", { email, password });
+    const reply = await send("POST", `${url}/v1/auth/login`, { body: { email, password } });
     // A user with a passkey gets a 200 too, but no token.
     if (!reply.token) throw new Error(reply.message);
     return new Session(savedFrom(url, reply));
@@ -45,6 +39,9 @@ export class Session {
   /** @param {Saved} saved */
   constructor(saved) {
     this.#saved = saved;
+    this.email = saved.email;
+    /** Aborted once the session is closed. */
+    this.signal = this.#closer.signal;
     this.#keep(saved);
   }
 
@@ -52,17 +49,18 @@ export class Session {
    * Repeats the call once after a 401, which is safe: the service refused it before doing anything.
    * @param {string} method
    * @param {string} path
-   * @param {object} [body]
+   * @param {Options} [options]
    */
-  async call(method, path, body) {
+  async call(method, path, options) {
     const { url, token } = this.#saved;
+    const sendNow = () => send(method, url + path, { ...options, token: this.#saved.token, signal: this.signal });
     try {
-      return await send(url, token, method, path, body);
+      return await sendNow();
     } catch (error) {
-      if (!(error instanceof ApiError && error.status === 401)) throw error;
+      if (!isSignedOut(error)) throw error;
       // Another call may have replaced the token meanwhile.
       if (token === this.#saved.token) await this.#refresh();
-      return send(url, this.#saved.token, method, path, body);
+      return sendNow();
     }
   }
 
@@ -75,16 +73,23 @@ export class Session {
     return new EventSource(`${url}${path}?${new URLSearchParams({ token })}`);
   }
 
-  async signOut() {
+  /** Forgets the session in this tab. */
+  close() {
+    this.#closer.abort();
     clearTimeout(this.#timer);
     sessionStorage.removeItem(STORAGE_KEY);
-    await send(this.#saved.url, this.#saved.token, "POST", "/v1/auth/logout");
+  }
+
+  /** Ends the token at the service: the new one, if a refresh is under way. */
+  async revoke() {
+    await this.#refreshing?.catch(() => {});
+    await send("POST", `${this.#saved.url}/v1/auth/logout`, { token: this.#saved.token });
   }
 
   /** Calls that need a refresh share one, as a refresh revokes the token that a second would send. */
   #refresh() {
     const { url, token } = this.#saved;
-    this.#refreshing ??= send(url, token, "POST", "/v1/auth/refresh")
+    this.#refreshing ??= send("POST", `${url}/v1/auth/refresh`, { token, signal: this.signal })
       .then((reply) => this.#keep(savedFrom(url, reply)))
       .finally(() => {
         this.#refreshing = null;
@@ -95,6 +100,7 @@ export class Session {
   /** @param {Saved} saved */
   #keep(saved) {
     this.#saved = saved;
+    if (this.signal.aborted) return;
     sessionStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
     clearTimeout(this.#timer);
     // If this refresh fails, the next 401 tries again and reports it.
@@ -102,33 +108,17 @@ export class Session {
   }
 }
 
-/**
- * @param {string} url
- * @param {{token: string, expires_in: number | null, refresh_threshold: number | null}} reply
- * @returns {Saved}
- */
-function savedFrom(url, { token, expires_in, refresh_threshold }) {
-  return { url, token, refreshAt: Date.now() + ((expires_in ?? 1800) - (refresh_threshold ?? 300)) * 1000 };
-}
+/** @param {unknown} error */
+export const isSignedOut = (error) => error instanceof ApiError && error.status === 401;
 
 /**
  * @param {string} url
- * @param {string | null} token
- * @param {string} method
- * @param {string} path
- * @param {object} [body]
+ * @param {{user: {email: string}, token: string, expires_in?: number | null, refresh_threshold?: number | null}} reply
+ * @returns {Saved}
  */
-async function send(url, token, method, path, body) {
-  const response = await fetch(url + path, {
-    method,
-    headers: {
-      ...(token && { Authorization: `Bearer ${token}` }),
-      ...(body && { "Content-Type": "application/json" }),
-    },
-    body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  });
-  if (response.ok) return response.json();
-  const refusal = await response.json().catch(() => null);
-  throw new ApiError(response.status, refusal?.detail);
+function savedFrom(url, { user, token, expires_in, refresh_threshold }) {
+  const life = expires_in ?? 1800;
+  // A token may last less than the threshold.
+  const seconds = Math.max(life - (refresh_threshold ?? 300), life / 2, REFRESH_SECONDS.soonest);
+  return { url, email: user.email, token, refreshAt: Date.now() + Math.min(seconds, REFRESH_SECONDS.latest) * 1000 };
 }
