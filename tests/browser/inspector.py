@@ -13,6 +13,23 @@ from playwright.sync_api import expect
 from tests.support import environment
 
 _NETWORK_MESSAGE = "Failed to load resource: "
+_MENUS = ("operator", "mode", "reply", "threading", "graph", "surface", "route", "effect", "speed", "dialect")
+# Loading the page costs more than most tests do, so these call its modules in place of a reload or a wait.
+_REFRESH = 'import(new URL("static/core/refresh.js", location.href)).then(({ refresh }) => refresh())'
+_START_AFRESH = """async () => {
+  const load = (name) => import(new URL(`static/${name}.js`, location.href));
+  const [{ refresh }, { update }, { openSessions }] = await Promise.all(
+    ["core/refresh", "core/state", "client/session"].map(load),
+  );
+  await new Promise((done) => {
+    addEventListener("hashchange", done, { once: true });
+    location.replace("#/runs?sandbox=no-sandbox");
+  });
+  await refresh();
+  for (const session of openSessions()) session.close();
+  update({ drafts: {}, toast: null });
+  scrollTo(0, 0);
+}"""
 
 
 class Inspector:
@@ -54,6 +71,12 @@ class Inspector:
 
     def open(self, url, view="runs", **params):
         self.page.goto(f"{url}/_mock/#/{view}?{urlencode(params)}")
+        self.refresh()
+
+    def start_afresh(self):
+        """Drops all that the page holds, as a reload would."""
+        if "/_mock/" in self.page.url:
+            self.page.evaluate(_START_AFRESH)
 
     def leave(self):
         """Call before the server or the sandbox goes away under the page."""
@@ -79,8 +102,7 @@ class Inspector:
     def fill(self, **values):
         for name, value in values.items():
             field = self.field(name)
-            is_select = field.evaluate("field => field.tagName") == "SELECT"
-            (field.select_option if is_select else field.fill)(str(value))
+            (field.select_option if name in _MENUS else field.fill)(str(value))
 
     def ask(self, message="How did revenue move?", **values):
         self.fill(message=message, **values)
@@ -98,21 +120,15 @@ class Inspector:
         button.scroll_into_view_if_needed()
         box = button.bounding_box()
         button.click()
-        self.await_refreshes()
+        self.refresh()
         self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         self.page.mouse.down(click_count=2)
         self.page.mouse.up(click_count=2)
-        self.await_refreshes()
+        self.refresh()
 
     def refresh(self):
-        """Spares the wait for the page's timer. It also refreshes when its tab comes into view."""
-        self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-
-    def await_refreshes(self, count=2):
-        """The start of a second refresh shows that the first has been drawn."""
-        for _ in range(count):
-            with self.page.expect_request("**/_mock/sandboxes"):
-                self.refresh()
+        """Returns once the page shows the server's present state, and spares the wait for its timer."""
+        self.page.evaluate(_REFRESH)
 
     def copied(self, button):
         self.page.evaluate("navigator.clipboard.writeText('')")
@@ -127,8 +143,9 @@ class Inspector:
         expect(detail).to_be_visible()
         return detail
 
-    def await_requests(self, count):
-        expect(self.page.get_by_role("link", name="Traffic").first.locator(".count")).to_have_text(str(count))
+    def skip(self, seconds):
+        """Moves the page's own clock on."""
+        self.page.clock.fast_forward(int(seconds * 1000))
 
 
 def run_program(*command):

@@ -27,7 +27,7 @@ def test_an_action_in_flight_is_not_begun_again(inspect, inspector):
     inspector.button("Cancel run").press("Enter")
     expect(inspector.button("Cancel run")).to_be_disabled()
     inspector.page.keyboard.press("Enter")
-    inspector.await_refreshes()
+    inspector.refresh()
     assert operations(api).count("cancelOperation") == 1
 
 
@@ -37,7 +37,7 @@ def test_a_held_enter_asks_once(inspect, inspector):
     for _ in range(2):
         inspector.page.keyboard.down("Enter")
         expect(inspector.status).to_have_text("Completed")
-        inspector.await_refreshes()
+        inspector.refresh()
     inspector.page.keyboard.up("Enter")  # or the next test's Enter, in the same tab, is a repeat
     assert len(api.mock.runs()) == 1
 
@@ -46,6 +46,7 @@ def test_release_frees_one_run(inspect, inspector):
     api = inspect("stuck-run", speed="manual")
     runs = [api.start(f"Question {number}") for number in range(3)]
     api.mock.advance("1m")
+    inspector.refresh()
     inspector.link("Question 1").click()
     expect(inspector.run.get_by_role("heading", level=2)).to_have_text("Question 1")
     inspector.button("Release").click()
@@ -64,9 +65,11 @@ def test_one_fault_is_removed(inspect, inspector):
 def test_a_half_typed_answer_stays_when_another_run_arrives(inspect, inspector):
     api = inspect("awaiting-input")
     api.events(api.start("The first"))
+    inspector.refresh()
     answer = inspector.run.get_by_label("Your answer")
     answer.fill("Yes, ")
     api.events(api.start("The second"))
+    inspector.refresh()
     expect(inspector.recent).to_have_count(2)
     inspector.page.keyboard.type("all")
     expect(inspector.run.get_by_role("heading", level=2)).to_have_text("The first")

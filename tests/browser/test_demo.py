@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from mockserver import MockServer
@@ -14,6 +15,7 @@ PHRASE = re.compile(
 )
 
 
+@pytest.mark.slow
 def test_the_demo_word_for_word(inspector):
     demo = (ROOT / "docs/inspector.md").read_text().split("\n## Show three failures")[1].split("\n## ")[0]
     page, main = inspector.page, inspector.page.get_by_role("main")
@@ -23,7 +25,7 @@ def test_the_demo_word_for_word(inspector):
     def press(name):
         inspector.button(name).click()
         expect(inspector.button("Ask")).to_be_enabled()
-        inspector.await_refreshes()
+        inspector.refresh()
 
     actions = {
         "pick": lambda name: inspector.pick("Sandbox", name),

@@ -3,10 +3,13 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.browser.firefox import CONTROL_KEY, launch
 from tests.support import script
 
 
+@pytest.mark.slow
 def test_asking_copying_and_downloading(server, open_api, need_program, tmp_path_factory):
     program = need_program("firefox-esr", "firefox")
     api = open_api(script({"tool": "read-graph-cypher"}, answer={"content": "It **rose**."}), seed=2**63 - 1)

@@ -8,6 +8,17 @@ from tests.support import AUDIT, script
 
 MARKUP = "<img src=x onerror=window.ran=1><script>window.ran=1</script><b>bold</b>"
 VIEWS = ("Runs", "Traffic", "Audit log", "Faults", "Scenarios")
+# Each choice of each menu that, when chosen, would need more room than the menu then has.
+CLIPPED_CHOICES = """(menus) => menus.flatMap((menu) => [...menu.options].filter((option) => {
+  const chosen = menu.value;
+  menu.value = option.value;
+  const room = menu.offsetWidth;
+  Object.assign(menu.style, { fieldSizing: "content", width: "max-content", position: "fixed" });
+  const need = menu.offsetWidth;
+  menu.removeAttribute("style");
+  menu.value = chosen;
+  return need > room + 1;
+}).map((option) => option.text))"""
 
 
 def test_markup_shows_as_text(inspect, inspector):
@@ -34,10 +45,12 @@ def test_markup_shows_as_text(inspect, inspector):
     assert inspector.page.evaluate("window.ran") is None
 
 
+@pytest.mark.slow
 def test_a_link_reopens_a_run_and_survives_a_reset(inspect, inspector):
     api = inspect()
     api.sync("The first")
     api.sync("The second")
+    inspector.refresh()
     inspector.link("The first").click()
     link = inspector.page.url
     inspector.page.goto("about:blank")
@@ -50,27 +63,27 @@ def test_a_link_reopens_a_run_and_survives_a_reset(inspect, inspector):
     expect(inspector.run).to_contain_text("This sandbox has no such run")
 
 
-def test_picking_a_scenario(inspector):
-    with MockServer() as mock:
-        inspector.open(mock.url, "scenarios")
-        inspector.link("run-fails").click()
-        expect(inspector.page.get_by_label("YAML")).to_contain_text("- {fail: The graph is unavailable}")
-        inspector.link("Use this scenario").click()
-        inspector.ask()
-        expect(inspector.status).to_have_text("Failed")
+def test_picking_a_scenario(new_sandboxes, inspect, inspector):
+    inspect(view="scenarios")
+    inspector.link("run-fails").click()
+    expect(inspector.page.get_by_label("YAML")).to_contain_text("- {fail: The graph is unavailable}")
+    inspector.link("Use this scenario").click()
+    expect(inspector.page.locator(".lead")).to_contain_text("run-fails")
+    inspector.ask()
+    expect(inspector.status).to_have_text("Failed")
 
-        inspector.show("Scenarios")
-        inspector.text("Make a sandbox with another").click()
-        inspector.fill(name="mine", speed="manual", dialect="service", seed=7)
-        inspector.button("Make sandbox").click()
-        expect(inspector.text("speed manual · service dialect · seed 7")).to_be_visible()
-        assert {each["name"]: each["scenario"] for each in mock.sandboxes()}["mine"] == "run-fails"
+    inspector.show("Scenarios")
+    inspector.text("Make a sandbox with another").click()
+    inspector.fill(name="mine", speed="manual", dialect="service", seed=7)
+    inspector.button("Make sandbox").click()
+    expect(inspector.text("speed manual · service dialect · seed 7")).to_be_visible()
+    assert new_sandboxes()["mine"]["scenario"] == "run-fails"
 
-        inspector.page.get_by_role("combobox", name="Sandbox").select_option("slow-run")
-        expect(inspector.text("Every run takes 75 seconds")).to_be_visible()
-        inspector.leave()
+    inspector.page.get_by_role("combobox", name="Sandbox").select_option("slow-run")
+    expect(inspector.text("Every run takes 75 seconds")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_reload_error_shows_until_the_file_is_mended(spawn, inspector, tmp_path):
     file = tmp_path / "mine.yaml"
     file.write_text("description: As it was.\n")
@@ -86,7 +99,7 @@ def test_a_reload_error_shows_until_the_file_is_mended(spawn, inspector, tmp_pat
     expect(alert).to_have_count(0)
 
 
-@pytest.mark.usefixtures("own_tab")
+@pytest.mark.slow
 def test_the_control_token_is_asked_for_and_kept_out_of_urls(inspector):
     page, urls = inspector.page, []
     page.on("request", lambda request: urls.append(request.url))
@@ -111,17 +124,20 @@ def test_a_server_that_goes_away_and_comes_back(inspect, inspector):
     inspector.allow_network_message("net::ERR_CONNECTION_REFUSED", "/_mock/")
     inspector.fill(message="Half a quest")
     inspector.page.route("**/_mock/**", lambda route: route.abort("connectionrefused"))
+    # This test alone leaves the refreshing to the page's own timer.
+    inspector.skip(1)
     expect(inspector.page.get_by_role("alert")).to_contain_text("The server is not answering")
     inspector.page.unroute_all(behavior="wait")
+    inspector.skip(2)
     expect(inspector.page.get_by_role("alert")).to_have_count(0)
     expect(inspector.field("message")).to_have_value("Half a quest")
 
 
-@pytest.mark.usefixtures("own_tab")
-def test_the_theme_follows_the_system_until_it_is_switched(inspect, inspector):
+@pytest.mark.slow
+def test_the_theme_follows_the_system_until_it_is_switched(server, inspector):
     page = inspector.page
     page.emulate_media(color_scheme="dark")
-    inspect()
+    inspector.open(server.url)
     dark = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
     inspector.button("Use the light theme").click()
     page.reload()
@@ -129,11 +145,23 @@ def test_the_theme_follows_the_system_until_it_is_switched(inspect, inspector):
     expect(page.locator("html")).not_to_have_css("background-color", dark)
 
 
-def test_every_view_fits_a_phone_and_loads_only_from_the_server(inspect, inspector):
+def test_at_1280_pixels_no_menu_clips_its_text(inspect, inspector):
+    inspector.page.set_viewport_size({"width": 1280, "height": 720})
+    inspector.allow_network_message("status of 403", "/audit/")
+    api = inspect({"users": [{"id": "user_with_a_long_name", "api_keys": ["rfs_long"]}]})
+    for view in ("runs", "audit", "faults"):
+        inspector.open(api.url, view, sandbox=api.mock.name, **{"as": "user_with_a_long_name"})
+        assert inspector.page.locator("select").evaluate_all(CLIPPED_CHOICES) == [], view
+    inspector.fill(route="run")
+    assert inspector.page.locator("select").evaluate_all(CLIPPED_CHOICES) == []
+
+
+def test_every_view_fits_a_phone_and_loads_only_from_the_server(open_api, inspector):
     page, urls = inspector.page, []
     page.set_viewport_size({"width": 375, "height": 700})
     page.on("request", lambda request: urls.append(request.url))
-    api = inspect("stream-duplicates")
+    api = open_api("stream-duplicates")
+    inspector.open(api.url, sandbox=api.mock.name)
     inspector.ask("unbroken" * 40)
     expect(inspector.status).to_have_text("Completed")
     for view in VIEWS:
@@ -141,3 +169,4 @@ def test_every_view_fits_a_phone_and_loads_only_from_the_server(inspect, inspect
         expect(page.locator(".loading")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, view
     assert [url for url in urls if not url.startswith(f"{api.url}/")] == []
+    inspector.leave()

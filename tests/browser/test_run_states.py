@@ -1,9 +1,13 @@
 """The page says of a run what is so."""
 
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import script
+from tests.support import RUN, script
 
 READ = {"tool": "read-graph-cypher", "takes": "2s", "credits": 10}
 
@@ -13,6 +17,7 @@ def test_an_expired_run_is_marked_and_offers_nothing(inspect, inspector):
     api.cancel(api.start("Over"))
     api.start("Waiting")
     api.mock.advance("1m")
+    inspector.refresh()
     expect(inspector.button("Resume")).to_be_visible()
     inspector.fill(duration="1h")
     inspector.button("Advance").click()
@@ -48,17 +53,58 @@ def test_a_write_that_failed_is_not_counted_as_landed(inspect, inspector):
     expect(inspector.rows).to_contain_text(["CONFLICT"])
 
 
-@pytest.mark.usefixtures("own_tab")
 def test_a_sync_call_waits_by_the_sandboxs_clock(inspect, inspector):
-    inspector.page.clock.install()
     inspect("slow-run", speed="manual")
     inspector.ask(reply="sync")
     expect(inspector.run).to_contain_text("The clock is manual. Press Advance to move this run.")
-    inspector.page.clock.fast_forward(61_000)
+    inspector.skip(61)
     inspector.fill(duration="51s")
     inspector.button("Advance").click()
     expect(inspector.run).to_contain_text("Following its stream")
     expect(inspector.alert).to_have_count(0)
+    inspector.button("Advance").click()
+    expect(inspector.status).to_have_text("Completed")
+    inspector.skip(10)
+    expect(inspector.run).to_contain_text("got a 202, though it was a sync call: that waits at most 50 s")
+
+
+def test_a_question_and_its_answer_stand_on_the_run(inspect, inspector):
+    api = inspect(script({"ask": "Include drafts?"}, {"ask": "Which year?"}))
+    run = api.start()
+    for answer in ({"answer": "Yes, all"}, {"year": 2025}):
+        api.events(run)
+        api.resume(run, **answer)
+    inspector.refresh()
+    expect(inspector.steps).to_contain_text(["Include drafts?", "Resumed: Yes, all", "Which year?", '{"year":2025}'])
+
+
+def test_a_held_run_tells_of_its_timeout_before_and_after(inspect, inspector):
+    api = inspect("stuck-run")
+    inspector.ask()
+    expect(inspector.run).to_contain_text("It times out after 600 s of running.")
+    api.mock.advance("600s")
+    expect(inspector.alert).to_contain_text("Task timed out after 600s")
+    expect(inspector.steps.last).to_have_text("Failed: Task timed out after 600s")
+
+
+def test_a_deduplicated_question_says_so_on_its_run(inspect, inspector):
+    inspect(dialect="service", speed="manual")
+    for _ in range(2):
+        inspector.ask()
+        expect(inspector.run).to_contain_text("Following its stream")
+    expect(inspector.run).to_contain_text("so the API gave back the first run")
+
+
+def test_a_client_that_hung_up_is_said_to_have(inspect, inspector):
+    api = inspect({"faults": [{"route": "run", "outcome": "slow"}]}, speed="manual")
+    with closing(HTTPConnection(urlsplit(api.url).netloc)) as connection:
+        headers = {**api.mock.headers, "Content-Type": "application/json"}
+        connection.request("POST", f"{RUN}?mode=sync", '{"message": "Hello"}', headers)
+        api.mock.wait_for_requests(1)
+    inspector.refresh()
+    expect(inspector.run).to_contain_text("met the fault slow and had no reply yet when its client hung up")
+    inspector.link("Its requests").click()
+    expect(inspector.requests).to_contain_text("client hung up")
 
 
 def test_a_cancel_says_what_was_billed(inspect, inspector):
@@ -70,6 +116,7 @@ def test_a_cancel_says_what_was_billed(inspect, inspector):
     inspector.ask("In mid-call")
     expect(inspector.status).to_have_text("Pending")
     api.mock.advance("2s")
+    inspector.refresh()
     inspector.button("Cancel run").click()
     expect(inspector.run).to_contain_text("A model call is still in flight, and is billed when it ends.")
     inspector.button("Advance").click()
@@ -107,5 +154,17 @@ def test_a_follow_up_joins_the_thread(inspect, inspector):
     inspector.ask("Something else")
     expect(inspector.run.get_by_role("heading", level=2)).to_have_text("Something else")
     expect(turns).to_have_count(0)
-    first, second, third = (request.json["thread_id"] for request in api.mock.requests("autoSelectOperator"))
+    third, second, first = (run["thread_id"] for run in api.mock.runs())
     assert first == second != third
+
+
+@pytest.mark.parametrize(("menu", "reached"), [("author", "author"), ("", "author"), ("analyst", "analyst")])
+def test_a_follow_up_goes_to_the_operator_that_the_page_names(inspect, inspector, menu, reached):
+    api = inspect()
+    api.sync("Add a vendor", f"{RUN}/author", thread_id="vendors")
+    inspector.refresh()
+    inspector.fill(operator=menu)
+    inspector.run.get_by_label(f"Follow-up question to the {reached} operator").fill("And another")
+    inspector.button("Follow up").click()
+    expect(inspector.run.get_by_role("heading", level=2)).to_have_text("And another")
+    assert [run["operator"] for run in api.mock.runs()] == [reached, "author"]

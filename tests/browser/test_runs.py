@@ -18,7 +18,7 @@ def test_a_run_stopped_at_its_ceiling_is_marked_partial(inspect, inspector, dial
     expect(inspector.run.locator(".answer")).to_contain_text("I was stopped before I could compare them all")
     expect(inspector.run.get_by_role("meter")).to_have_attribute("aria-valuetext", "34 credits spent, ceiling 25")
     expect(inspector.steps).to_have_text(["Started", *["read-graph-cypher"] * 3, "Wrap up early", "Done", "Completed"])
-    inspector.await_refreshes()
+    inspector.refresh()
     assert operations(api) == STREAMED
     assert api.rules_broken() == []
 
@@ -31,6 +31,14 @@ def test_a_sync_call_carries_the_choices_and_gets_the_whole_answer(inspect, insp
     [request] = api.mock.requests()
     assert request.url.endswith("/operator/analyst?mode=sync")
     assert request.json == {"message": "All five?", "mode": "extended", "max_credits": 100}
+
+
+@pytest.mark.parametrize(("outcome", "limit"), [([], "credit ceiling"), (["step_limit"], "step limit")])
+def test_a_mapping_run_that_was_cut_short_is_marked_partial(inspect, inspector, outcome, limit):
+    inspect({"faults": [{"route": "run", "outcome": each} for each in outcome]})
+    inspector.ask("Map the accounts", operator="mapping", ceiling="" if outcome else 1)
+    expect(inspector.run).to_contain_text(f"Partial answer: stopped at the {limit}")
+    expect(inspector.run).to_contain_text("metadata.stop_reason")
 
 
 def test_a_run_stopped_at_its_step_limit_is_marked_partial(inspect, inspector):
@@ -47,8 +55,9 @@ def test_a_run_stopped_at_its_step_limit_is_marked_partial(inspect, inspector):
         ({"after_events": 2, "do": "close"}, "The stream closed before the run ended.", None),
         ({"after_events": 2, "do": "garble"}, "The stream sent broken JSON.", None),
         ({"status": 429}, "The stream was refused with a 429.", "status of 429"),
+        ({"status": 504}, "The stream got a 504.", "status of 504"),
     ],
-    ids=["cut", "closed", "garbled", "refused"],
+    ids=["cut", "closed", "garbled", "refused", "timed-out"],
 )
 def test_a_broken_stream_falls_back_to_status(inspect, inspector, fault, told, logged):
     api = inspect({**script(READ), "faults": [{"route": "stream", **fault}]})
@@ -56,6 +65,8 @@ def test_a_broken_stream_falls_back_to_status(inspect, inspector, fault, told, l
         inspector.allow_network_message(logged, "/stream")
     inspector.ask()
     expect(inspector.run).to_contain_text(f"{told} The inspector fell back to polling the status route.")
+    api.mock.advance("1m")
+    inspector.skip(1)
     expect(inspector.run).to_contain_text("Status said “completed”")
     expect(inspector.run.locator(".answer")).to_have_text("Done.")
     assert operations(api)[:2] == STREAMED
@@ -63,14 +74,12 @@ def test_a_broken_stream_falls_back_to_status(inspect, inspector, fault, told, l
     assert api.rules_broken() == []
 
 
-@pytest.mark.usefixtures("own_tab")
 def test_a_silent_stream_is_given_up(inspect, inspector):
-    inspector.page.clock.install()
     inspect("stream-stall")
     with inspector.page.expect_response("**/stream?*"):
         inspector.ask()
-    inspector.await_refreshes()
-    inspector.page.clock.fast_forward(16_000)
+    inspector.refresh()
+    inspector.skip(16)
     expect(inspector.run).to_contain_text("The stream was silent for 15 seconds.")
     expect(inspector.run).to_contain_text("Status said “completed”")
 
@@ -81,7 +90,7 @@ def test_an_odd_but_whole_stream_needs_no_polls(inspect, inspector, do):
     with inspector.page.expect_request_finished(lambda request: "/stream" in request.url):
         inspector.ask()
     expect(inspector.run.locator(".answer")).to_have_text("Ça va.")
-    inspector.await_refreshes()
+    inspector.refresh()
     expect(inspector.text("that came twice")).to_have_count(1 if do == "duplicate" else 0)
     assert operations(api) == STREAMED
 
@@ -98,6 +107,7 @@ def test_cancel(inspect, inspector):
     assert api.rules_broken() == []
 
 
+@pytest.mark.slow
 def test_release_frees_more_runs_than_the_browser_has_connections(inspect, inspector):
     api = inspect("stuck-run")
     for number in range(7):
@@ -115,7 +125,7 @@ def test_resume_keeps_a_half_typed_answer_through_refreshes(inspect, inspector):
     expect(inspector.run).to_contain_text("Include the draft entries?")
     answer = inspector.run.get_by_label("Your answer")
     answer.fill("Yes, ")
-    inspector.await_refreshes()
+    inspector.refresh()
     expect(inspector.page.get_by_role("navigation")).not_to_contain_text("finding")
     inspector.page.keyboard.type("all\n")
     expect(inspector.run.locator(".answer")).to_contain_text("the trial balance is level")
@@ -148,8 +158,9 @@ def test_a_bad_duration_is_explained(inspect, inspector):
 def test_another_clients_run_is_shown_but_not_moved_until_followed(inspect, inspector):
     api = inspect()
     api.start("From elsewhere")
+    inspector.refresh()
     expect(inspector.run).to_contain_text("From elsewhere")
-    inspector.await_refreshes()
+    inspector.refresh()
     expect(inspector.status).to_have_text("Pending")
     assert operations(api) == ["autoSelectOperator"]
     inspector.button("Follow").click()
@@ -167,7 +178,7 @@ def test_a_refusal_shows_the_credits_needed(inspect, inspector):
 def test_a_question_without_a_reply_can_be_given_up(inspect, inspector):
     api = inspect("no-reply")
     inspector.ask()
-    inspector.await_requests(1)
+    api.mock.wait_for_requests(1)
     inspector.button("Stop waiting").click()
     expect(inspector.page.get_by_role("alert")).to_contain_text("The outcome is unknown")
     assert operations(api) == ["autoSelectOperator"]
@@ -179,9 +190,13 @@ def test_an_injected_fault_hits_the_next_request(inspect, inspector):
     inspector.fill(route="run", effect="status", status=429, retry_after=7)
     inspector.button("Inject").click()
     expect(inspector.rows.locator("td")).to_have_text(["run", "Refuse with a 429, Retry-After 7", "0 of 1", "Armed"])
+    tab = inspector.page.get_by_role("navigation").get_by_role("link", name="Faults")
+    expect(tab).to_have_text("Faults1")
     refused = api.sync()
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "7")
+    inspector.refresh()
     expect(inspector.rows).to_contain_text("Spent")
+    expect(tab).to_have_text("Faults")
 
 
 def test_reset_starts_again_even_with_a_stream_open(inspect, inspector):
@@ -190,7 +205,7 @@ def test_reset_starts_again_even_with_a_stream_open(inspect, inspector):
     expect(inspector.run).to_contain_text("Held at stuck")
     inspector.button("Reset").click()
     expect(inspector.run).to_contain_text("No runs yet")
-    inspector.await_refreshes()
+    inspector.refresh()
     assert (api.mock.runs(), api.mock.requests()) == ([], [])
     # This run has the first one's id, and none of its history.
     inspector.ask()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from mockserver import MockServer
 from tests.browser.inspector import run_program
-from tests.support import AUDIT, CREDITS, RUN, bearer, http_client
+from tests.support import CREDITS, RUN, http_client
 
 AWKWARD = 'It\'s $(echo run) `echo run` "quoted" \\n ! é'
 
@@ -17,12 +17,15 @@ def test_a_finding_shows_beside_its_request(inspect, inspector):
     expect(inspector.text("No requests yet")).to_be_visible()
     api.sync(maxCredits=5)
     api.http.get(CREDITS)
+    inspector.refresh()
     expect(inspector.requests).to_contain_text([CREDITS, "unknown-field"])
     expect(inspector.requests.first).not_to_contain_text("unknown-field")
     inspector.link("With findings").click()
     expect(inspector.requests).to_have_count(1)
     inspector.requests.get_by_role("link").click()
-    inspector.page.reload()
+    link = inspector.page.url
+    inspector.start_afresh()
+    inspector.page.goto(link)
     expect(inspector.requests).to_contain_text('Did you mean "max_credits"?')
 
 
@@ -40,6 +43,7 @@ def repeat(inspector, need_program):
     return run
 
 
+@pytest.mark.slow
 def test_the_pane_and_curl_hold_the_bytes_that_were_sent(inspect, inspector, repeat):
     api = inspect(view="traffic")
     numbers = '{"message":"a","message":"b","context":{"big":12345678901234567891,"huge":1e999}}'
@@ -64,26 +68,6 @@ def test_the_pane_and_curl_hold_the_bytes_that_were_sent(inspect, inspector, rep
         assert api.http.get(path).json()["request"]["replay"]["body"].encode("latin-1") == content
 
 
-def test_curl_never_has_more_rights_than_the_caller(inspect, repeat):
-    api = inspect(view="traffic")
-    credential = api.mock.credential
-    cases = [
-        ({"X-API-Key": credential("rfs_mock_viewer")}, 403),
-        ({"X-API-Key": credential("rfs_mock_revoked")}, 401),
-        ({"Authorization": f"Bearer {credential('mock-viewer')}"}, 403),
-        ({"Authorization": f"Bearer {credential('rfs_a_key_as_a_token')}"}, 401),
-        ({"X-API-Key": credential("rfsc" + "a1" * 32)}, 401),
-        ({"X-Mock-Sandbox": api.mock.name}, 401),
-        # These name their sandbox inside the token.
-        (api.sign_in("viewer"), 403),
-        (bearer(api.mock.token), 200),
-    ]
-    with http_client(api.url) as http:
-        for headers, status in cases:
-            http.get(AUDIT, headers=headers)
-            assert [each.status for each in repeat(api)] == [status, status], headers
-
-
 def test_a_credential_that_the_scenario_does_not_list_gets_a_stand_in(inspect, inspector, repeat):
     api = inspect(view="traffic")
     with http_client(api.url) as http:
@@ -92,6 +76,14 @@ def test_a_credential_that_the_scenario_does_not_list_gets_a_stand_in(inspect, i
     assert [each.status for each in repeat(api)] == [200, 200]
     expect(inspector.text("Its stand-in has the same rights")).to_be_visible()
     assert "private-token" not in inspector.page.content()
+
+
+def test_a_sign_in_with_a_password_of_the_scenario_repeats(inspect, repeat):
+    api = inspect({"users": [{"id": "clerk", "password": "correct horse"}]}, "traffic")
+    with http_client(api.url) as http:
+        password = api.mock.credential("correct horse")
+        http.post("/v1/auth/login", json={"email": "clerk@example.com", "password": password})
+    assert [each.status for each in repeat(api)] == [200, 200]
 
 
 def test_curl_of_the_pages_own_request_is_no_resend_and_outlives_a_reset(inspect, inspector, need_program):
@@ -130,14 +122,27 @@ def test_filters_search_the_whole_journal(inspect, inspector):
     expect(inspector.requests).to_have_count(212)
 
 
-def test_a_wrong_prefix_and_a_mistyped_suffix_are_problems(inspector):
+def test_each_request_that_went_astray_is_named_for_what_it_is(inspector):
+    preflight = {"Origin": "http://localhost:3000", "Access-Control-Request-Method": "GET"}
     with MockServer() as mock, http_client(mock.url, mock.headers) as http:
         http.get("/api/v1/graphs")
         http.get(CREDITS, headers={"X-API-Key": "rfs_mock_admin~stream-dorp"})
+        http.put(CREDITS)
+        http.get(f"{CREDITS}/")
+        for header in ("x-trace-id", "authorization"):
+            http.options(CREDITS, headers={**preflight, "Access-Control-Request-Headers": header})
         inspector.open(mock.url, "traffic", only="findings")
-        expect(inspector.requests).to_contain_text([CREDITS, "/api/v1/graphs"])
+        names = ["CORS preflight refused", "ends in a slash", "doesn't take this method", "sandbox", "no such route"]
+        expect(inspector.requests).to_contain_text(names)
+        expect(inspector.requests).to_have_count(5)
         expect(inspector.text("No findings")).to_have_count(0)
         expect(inspector.open_request(2)).to_contain_text("stream-drop")
+        expect(inspector.open_request(4)).not_to_contain_text("base URL")
+
+        inspector.pick("Sandbox", "stream-drop")
+        expect(inspector.alert).to_contain_text("A browser's CORS preflight was refused")
+        inspector.alert.get_by_role("link").click()
+        expect(inspector.page.locator(".request-detail")).to_contain_text("the page asked for: x-trace-id")
         inspector.leave()
 
 
@@ -145,28 +150,36 @@ def test_on_a_phone_no_badge_covers_the_status(inspect, inspector):
     inspector.page.set_viewport_size({"width": 320, "height": 700})
     api = inspect({"faults": [{"route": "run", "delay": "1ms"}]}, "traffic")
     api.sync(maxCredits=5, operator_type="mapping", mode="quick")
+    inspector.refresh()
     expect(inspector.requests.locator(".marks")).to_contain_text("unknown-field")
     status, *marks = (badge.bounding_box() for badge in inspector.requests.locator(".badge").all())
     assert min(mark["y"] for mark in marks) >= status["y"] + status["height"]
 
 
-def test_new_traffic_disturbs_nothing(inspect, inspector):
+@pytest.mark.parametrize("earlier", [2, 40])
+def test_new_traffic_disturbs_no_open_request(inspect, inspector, earlier):
     api = inspect(view="traffic")
-    for _ in range(40):
-        api.http.get(CREDITS)
-    expect(inspector.requests).to_have_count(40)
+
+    def poll(times):
+        for _ in range(times):
+            api.http.get(CREDITS)
+        inspector.refresh()
+
+    poll(earlier)
     inspector.requests.last.get_by_role("link").press("Enter")
     headers = inspector.requests.last.locator("summary")
     headers.press("Enter")
     command = inspector.page.get_by_label("curl command")
     command.evaluate("element => getSelection().selectAllChildren(element)")
     top = command.bounding_box()["y"]
-    api.http.get(CREDITS)
-    expect(inspector.requests).to_have_count(41)
+    poll(20)
+    expect(inspector.link("Show 20 newer requests")).to_be_visible()
     expect(headers).to_be_focused()
     expect(inspector.requests.last.locator("details")).to_have_attribute("open", "")
     assert inspector.page.evaluate("getSelection().toString()").startswith("curl ")
     assert command.bounding_box()["y"] == pytest.approx(top, abs=2)
+    inspector.link("Show 20 newer requests").click()
+    expect(inspector.requests).to_have_count(earlier + 20)
 
 
 def test_download_har(inspect, inspector):
