@@ -7,10 +7,11 @@ import { isSignedOut } from "./session.js";
 const DEADLINE_MS = 180_000;
 // A healthy stream sends a keepalive every ten seconds.
 const SILENCE_MS = 15_000;
-const POLL_MS = { first: 500, longest: 10_000 };
-const RECORD_PAUSES_MS = [0, 2000, 5000];
 const FINAL = ["completed", "failed", "cancelled"];
 const LAST_EVENTS = ["operation_completed", "operation_error", "operation_cancelled", "operation_awaiting_input"];
+
+/** @param {number} polls */
+const pauseAfter = (polls) => pause(Math.min(500 * 1.5 ** polls, 10_000));
 
 /**
  * Resolves to what a person should read: the answer, or why there is none. Throws if the end is still unknown.
@@ -25,17 +26,18 @@ export async function follow(session, graph, runId, onProgress) {
   await watch(session.stream(`${path}/stream`), AbortSignal.any([deadline, session.signal]), onProgress);
 
   // The status route has the last word, however the stream ended.
-  let run = await readRun(session, graph, runId);
-  for (let wait = POLL_MS.first; ["pending", "running"].includes(run.status) && !deadline.aborted; wait *= 1.5) {
-    await pause(Math.min(wait, POLL_MS.longest));
-    run = await readRun(session, graph, runId);
+  const read = () => readRun(session, graph, runId, deadline);
+  let run = await read();
+  for (let polls = 0; ["pending", "running"].includes(run.status) && !deadline.aborted; polls += 1) {
+    await pauseAfter(polls);
+    run = await read();
   }
   if (FINAL.includes(run.status)) return outcomeOf(run);
 
   const why = run.question ? `The run asked “${run.question}”, which this app can't answer.` : "The run took too long.";
   // A cancel may be refused as the run has just ended, or be carried out and lose its reply. So look again.
   await session.call("DELETE", path).catch(() => {});
-  run = await readRun(session, graph, runId);
+  run = await read();
   if (!FINAL.includes(run.status)) throw new Error(`${why} It may still be going, as it did not take the cancel.`);
   return run.status === "cancelled" ? `${why} ${outcomeOf(run)}` : outcomeOf(run);
 }
@@ -51,13 +53,14 @@ export async function follow(session, graph, runId, onProgress) {
  */
 
 /**
- * A run's state from its status. If that is gone or has no text, a run that has ended also has a record.
+ * A run's state from its status. If that fails or has no text, it comes from the record that a run gets at its end.
  * @param {Session} session
  * @param {string} graph
  * @param {string} runId
+ * @param {AbortSignal} deadline
  * @returns {Promise<Run>}
  */
-async function readRun(session, graph, runId) {
+async function readRun(session, graph, runId, deadline) {
   const readRecord = () => session.call("GET", `${graph}/audit/runs/${runId}`);
   try {
     const { status, result, error, writes, input_request } = await session.call(
@@ -68,14 +71,12 @@ async function readRun(session, graph, runId) {
     return { status, answer, error, result: result?.metadata, writes, question: input_request?.prompt };
   } catch (error) {
     if (isSignedOut(error)) throw error;
-    // The record appears once the run has ended.
-    for (const ms of RECORD_PAUSES_MS) {
-      const record = await pause(ms)
-        .then(readRecord)
-        .catch(() => null);
+    for (let polls = 0; ; polls += 1) {
+      const record = await readRecord().catch((lack) => (lack.status === 404 ? null : Promise.reject(error)));
       if (record) return record;
+      if (deadline.aborted) throw error;
+      await pauseAfter(polls);
     }
-    throw error;
   }
 }
 
