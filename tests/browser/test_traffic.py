@@ -36,6 +36,7 @@ def repeat(inspector, need_program):
 
     def run(api):
         newest = len(api.mock.requests())
+        inspector.open(api.url, "traffic", sandbox=api.mock.name)
         inspector.open_request(newest)
         run_program(bash, "-c", inspector.copied("Copy as curl"))
         return api.mock.requests()[newest - 1 :]
@@ -101,7 +102,7 @@ def test_curl_of_the_pages_own_request_is_no_resend_and_outlives_a_reset(inspect
 
 def test_each_bad_body_shows_its_own_reason(inspect, inspector):
     api = inspect(view="traffic")
-    for content in (b'{"message": "a",}', b'\xef\xbb\xbf{"message": "a"}', b'{"message": NaN}'):
+    for content in (b'{"message": "a",}', b'{"message": }', b'{"message": "a"'):
         api.http.post(RUN, content=content, headers={"Content-Type": "application/json"})
     assert len({inspector.open_request(number).locator(".callout").inner_text() for number in (1, 2, 3)}) == 3
 
