@@ -28,13 +28,15 @@ def create_app(
     lenient: bool = False,
     scenarios: str | os.PathLike[str] | None = None,
     control_token: str | None = None,
+    openapi: str | os.PathLike[str] | None = None,
+    graphql: str | os.PathLike[str] | None = None,
 ) -> Starlette:
     """Make the mock as an ASGI app, for any server, for a test client, or to mount in another app.
 
     The arguments are those of MockServer. `app.state.mock` is a SandboxHandle, which steers and checks it.
     """
     spec = DEFAULT if scenario is None else scenario
-    sandboxes = Sandboxes(spec, Overrides(seed, speed, dialect), lenient=lenient, folder=scenarios)
+    sandboxes = Sandboxes(spec, Overrides(seed, speed, dialect, openapi, graphql), lenient=lenient, folder=scenarios)
     return build_app(sandboxes, Guard(control_token))
 
 

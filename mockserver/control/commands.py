@@ -18,6 +18,7 @@ from mockserver.scenario.durations import parse_duration
 from mockserver.scenario.merge import OVERRIDE_KEYS, Overrides
 from mockserver.scenario.model import Hold
 from mockserver.scenario.rules import build_fault
+from mockserver.scenario.service_schemas import check_added_fault
 from mockserver.scenario.size import entry_bytes
 from mockserver.simulation.run import Run
 from mockserver.text import did_you_mean, show
@@ -136,6 +137,7 @@ class Commands:
         data = checked_as("fault", fault)
         with self.using(name) as sandbox:
             check_room(sandbox.service.faults.added)
+            check_added_fault(data, sandbox.scenario.schemas)
             sandbox.service.faults.add(build_fault(data))
             return views.sandbox_state(sandbox)
 

@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 from itertools import count
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from mockserver.contract.operations import operations
 from mockserver.control.commands import Commands
 from mockserver.control.expectations import Expectations
@@ -105,7 +107,8 @@ class SandboxHandle:
     def _for_test(self, scenario: ScenarioSpec, overrides: Overrides) -> Self:
         name = f"test-{next(self._numbers)}"
         spec, sandboxes = _sandbox_spec(scenario, overrides), self._commands.sandboxes
-        sandboxes.overrides = Overrides(dialect=overrides.dialect)  # for the sandboxes that the test makes too
+        # For the sandboxes that the test makes too.
+        sandboxes.overrides = replace(sandboxes.overrides, dialect=overrides.dialect)
         sandboxes.restart(spec, name)
         view = self._view(name)
         view._expectations = Expectations()
@@ -179,8 +182,9 @@ class SandboxHandle:
 
     def requests(self, operation: str | None = None) -> list[RecordedRequest]:
         """The journal, oldest first; with an operationId, such as `autoSelectOperator`, only its requests."""
-        if operation is not None and operation not in operations():
-            remedy = did_you_mean(operation, operations(), f"They are: {', '.join(operations())}.")
+        known = [*operations(), *self._commands.sandboxes.open(self.name).scenario.schemas.operation_ids]
+        if operation is not None and operation not in known:
+            remedy = did_you_mean(operation, known, f"They are: {', '.join(known)}.")
             raise ValueError(f"There is no operation {show(operation)}. {remedy}")
         requests, _ = self._commands.requests(self.name)
         return [request for request in requests if operation in (None, request.operation)]

@@ -33,6 +33,7 @@ class MockServer(SandboxHandle):
 
     `scenario` is a name, a path or a dict; `scenarios` is a folder of more names. A bad scenario raises ScenarioError.
     With `tls_cert`, a PEM file, it serves HTTPS; `tls_key` names the key, if that is in another file.
+    `openapi` and `graphql` are files of the service's schemas, from which the other routes are made up.
     """
 
     def __init__(
@@ -49,8 +50,11 @@ class MockServer(SandboxHandle):
         control_token: str | None = None,
         tls_cert: FilePath | None = None,
         tls_key: FilePath | None = None,
+        openapi: FilePath | None = None,
+        graphql: FilePath | None = None,
     ) -> None:
-        self._load = partial(Sandboxes, scenario, Overrides(seed, speed, dialect), lenient=lenient, folder=scenarios)
+        overrides = Overrides(seed, speed, dialect, openapi, graphql)
+        self._load = partial(Sandboxes, scenario, overrides, lenient=lenient, folder=scenarios)
         self._serve: Callable[..., Background] = partial(
             Background, host=host, port=port, token=control_token, tls_cert=tls_cert, tls_key=tls_key
         )

@@ -34,7 +34,8 @@ class ReportBuilder:
             for finding in verdict.findings:
                 self._note(report, finding, culprit)
         if summary:
-            report.coverage[summary.operation.id, summary.status] += 1
+            if not summary.operation.is_made_up:
+                report.coverage[summary.operation.id, summary.status] += 1
             self.follow(summary)
 
     def follow(self, summary: RequestSummary) -> None:

@@ -1,7 +1,6 @@
 """What a request asked and what its client was told, in brief. A long recording keeps one for each request."""
 
 import re
-from functools import cache
 from typing import Any
 
 import orjson
@@ -130,7 +129,6 @@ class RequestSummary(Struct):
         return replace(self, ended=self.started, closed=self.started, reply_lost=False, ends_run=bool(self.run_id))
 
 
-@cache
 def is_named_write(operation: Operation) -> bool:
     """Whether it is one of the service's ordinary writes, which take an Idempotency-Key."""
     return operation.method == "POST" and _NAMED_WRITE.fullmatch(operation.template) is not None

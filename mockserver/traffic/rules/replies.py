@@ -26,7 +26,8 @@ class EventSchema(RequestRule):
 
 def _differences(evidence: Evidence, rule: str) -> list[Finding]:
     if evidence.reply_findings is None:
-        if evidence.trusts_reply or not evidence.is_from_service or is_plainly_valid(evidence):
+        is_trusted = evidence.trusts_reply or evidence.operation.is_made_up  # checked as it was made
+        if is_trusted or not evidence.is_from_service or is_plainly_valid(evidence):
             evidence.reply_findings = []
         else:
             from mockserver.traffic.replies import check_reply
