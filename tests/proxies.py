@@ -18,16 +18,13 @@ from mockserver.server.sockets import listen
 from tests.support import http_client
 
 
-class RunningProxy:
-    """A recording proxy in a thread. Its `report` and `recording` are whole once it has stopped."""
+class Serving:
+    """An ASGI app on a loopback port, in a thread."""
 
-    def __init__(self, upstream, address=None):
+    def __init__(self, app, address=None):
         address = address or listen("127.0.0.1", 0)
-        self.url, self.http = address.url, http_client(address.url)
-        self.exchanges = []
-        self.app = Proxy(Upstream(httpx.URL(upstream)), None, self.exchanges.append, captures_all=True)
-        self._listener = Listener(self.app, address, adds_date=False)
-        self._listener.companion = self.app.close_when_cancelled
+        self.app, self.url, self.http = app, address.url, http_client(address.url)
+        self._listener = Listener(app, address, adds_date=False)
         self._thread = threading.Thread(target=self._listener.run_until_stopped)
 
     def __enter__(self):
@@ -42,8 +39,17 @@ class RunningProxy:
         self._listener.stop()
         self._thread.join()
 
+
+class RunningProxy(Serving):
+    """A recording proxy. Its `report` and `recording` are whole once it has stopped."""
+
+    def __init__(self, upstream, address=None):
+        self.exchanges = []
+        super().__init__(Proxy(Upstream(httpx.URL(upstream)), None, self.exchanges.append, captures_all=True), address)
+        self._listener.companion = self.app.close_when_cancelled
+
     def report(self):
-        return self.app.journal.checker()()
+        return self.app.journal.snapshot().report()
 
     def recording(self):
         return recorded(*self.exchanges)

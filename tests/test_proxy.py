@@ -6,7 +6,6 @@ import re
 import shlex
 import signal
 import socket
-import ssl
 import subprocess
 from http.client import HTTPResponse
 from itertools import pairwise
@@ -21,14 +20,15 @@ from mockserver.proxy.forwarding import Proxy
 from mockserver.proxy.upstream import Upstream, office_proxy
 from mockserver.server.sockets import listen
 from mockserver.server.tls import throwaway_certificate
+from tests.commands import python
 from tests.proxies import RunningProxy, reply, scripted_upstream
 from tests.support import (
     AUDIT,
     COMMAND,
     LEDGER,
-    ROOT,
     RUN,
     Api,
+    code_blocks,
     environment,
     http_client,
     names,
@@ -37,58 +37,94 @@ from tests.support import (
 )
 
 
-@pytest.fixture
-def through(spawn, server):
-    """Starts a proxy to the shared server; returns it, and an Api that reaches a sandbox through it."""
-
-    def start(upstream, *args):
-        proxy = spawn("proxy", "--upstream", server.url, "--quiet", *args)
-        return proxy, Api(upstream.mock, proxy.url)
-
-    return start
+def run_through(upstream, source, *flags, key="rfs_mock_admin"):
+    """`mockserver proxy -- COMMAND` in this process, for a small client with this source."""
+    variables = {"ROBOSYSTEMS_API_KEY": key, "MOCKSERVER_GRAPH_ID": LEDGER}
+    return CliRunner().invoke(main, ["proxy", "--upstream", upstream, *map(str, flags), *python(source)], env=variables)
 
 
-def test_streams_come_through_as_they_are_sent(open_api, through):
-    upstream = open_api("stuck-run")
-    proxy, api = through(upstream)
-    with api, api.stream(api.start()) as events:
+def test_streams_come_through_as_they_are_sent(open_api, server):
+    upstream = open_api("stuck-run").mock
+    with RunningProxy(server.url) as proxy, Api(upstream, proxy.url) as api, api.stream(api.start()) as events:
         assert names([next(events) for _ in range(3)]) == ["connected", "operation_started", "operation_progress"]
-        upstream.mock.release()
+        upstream.release()
         assert names(events)[-1] == "stream_end"
-    assert (proxy.stop(signal.SIGINT)[0].splitlines()[-1], proxy.process.returncode) == (
-        "Passed: 2 requests checked. 0 errors, 0 warnings.",
-        0,
+    assert (proxy.report().counts["checked"], proxy.report().passes(strict=True)) == (2, True)
+
+
+def test_a_command_runs_through_the_proxy_with_its_own_key_and_is_recorded(api, tmp_path):
+    flags = ["--record", tmp_path / "recorded.yaml", "--output", tmp_path / "report.json", "--format", "json"]
+    done = run_through(api.url, 'need(ask(message="Through?"))', *flags, key=api.mock.api_key)
+    assert (done.exit_code, done.output.splitlines()[-1]) == (0, "Passed: 1 request checked. 0 errors, 0 warnings.")
+    assert [each.json["message"] for each in api.mock.requests()] == ["Through?"]
+    assert "Through?" in (tmp_path / "recorded.yaml").read_text()
+    assert json.loads((tmp_path / "report.json").read_text())["passed"]
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "words"),
+    [
+        ("ask(); sys.exit(7)", 7, "The command failed"),
+        ("ask(); os.kill(os.getpid(), 9)", 137, "The command failed"),
+        ("ask(max_credits='lots')", 1, "request-schema"),
+        ("pass", 1, "No request"),
+        ("send('GET', '/v1/operations/%s/stream' % need(ask(query=''))['operation_id'])", 1, "2 requests checked"),
+    ],
+    ids=["fails", "is killed", "breaks the contract", "sends nothing", "leaves a stream open"],
+)
+def test_the_proxy_ends_with_its_command(open_api, source, code, words):
+    mock = open_api("stuck-run" if "stream" in source else "default").mock
+    done = run_through(mock.url, source, "--strict", key=mock.api_key)
+    assert (done.exit_code, words in done.output) == (code, True), done.output
+
+
+def test_a_command_that_cant_start_is_named(server):
+    done = CliRunner().invoke(main, ["proxy", "--upstream", server.url, "--", "no-such-program"])
+    assert (done.exit_code, "Can't run no-such-program" in done.output) == (2, True)
+
+
+def test_a_signal_goes_to_the_command_and_loses_nothing(api, tmp_path):
+    client = python("ask(); print('asked', flush=True); sys.stdin.read()")
+    variables = environment(ROBOSYSTEMS_API_KEY=api.mock.api_key, MOCKSERVER_GRAPH_ID=LEDGER)
+    command = [*COMMAND, "proxy", "--upstream", api.url, "--record", tmp_path / "recorded.yaml", *client]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, env=variables, text=True, **pipes) as process:
+        assert process.stdout.readline() == "asked\n"
+        process.terminate()
+        assert (process.wait(20), "1 request checked" in process.stderr.read()) == (128 + signal.SIGTERM, True)
+    assert "runs:\n- " in (tmp_path / "recorded.yaml").read_text()
+
+
+def test_uploads_go_through_as_they_come(caplog):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as upstream,
+        RunningProxy(f"http://127.0.0.1:{upstream.getsockname()[1]}/base/") as proxy,raw_connection(proxy.url) as client
+    ):
+        client.sendall(
+            b"POST //other.invalid/a/../b?c=%20 HTTP/1.1\r\nHost: other.invalid\r\nContent-Length: 9\r\n\r\nhalf"
+        )
+        with upstream.accept()[0] as accepted:
+            accepted.settimeout(20)
+            seen = b""
+            while not seen.endswith(b"half"):
+                seen += accepted.recv(1000) or pytest.fail(seen)
+            assert seen.startswith(b"POST /base//other.invalid/a/../b?c=%20 HTTP/1.1\r\nHost: 127.0.0.1:")
+            client.close()
+            assert read_to_end(accepted) == b""
+    assert caplog.text == ""
+
+
+def test_mistakes_and_drift_are_reported_apart(open_api):
+    mock = open_api(dialect="service").mock
+    done = run_through(
+        mock.url, "need(ask(maxCredits=1))", "--dialect", "reference", "--format", "json", key=mock.api_key
     )
-
-
-def test_uploads_go_through_as_they_come(spawn):
-    with socket.create_server(("127.0.0.1", 0)) as upstream:
-        proxy = spawn("proxy", "--upstream", f"http://127.0.0.1:{upstream.getsockname()[1]}/base/")
-        with raw_connection(proxy.url) as client:
-            client.sendall(
-                b"POST //other.invalid/a/../b?c=%20 HTTP/1.1\r\nHost: other.invalid\r\nContent-Length: 9\r\n\r\nhalf"
-            )
-            with upstream.accept()[0] as accepted:
-                accepted.settimeout(20)
-                seen = b""
-                while not seen.endswith(b"half"):
-                    seen += accepted.recv(1000) or pytest.fail(seen)
-                assert seen.startswith(b"POST /base//other.invalid/a/../b?c=%20 HTTP/1.1\r\nHost: 127.0.0.1:")
-                client.close()
-                assert read_to_end(accepted) == b""
-        assert proxy.stop()[1] == ""
-
-
-def test_mistakes_and_drift_are_reported_apart(open_api, through):
-    proxy, api = through(open_api(dialect="service"), "--dialect", "reference", "--format", "json")
-    with api:
-        assert api.sync(maxCredits=1).status_code == 200
-    report = json.loads(proxy.stop()[0])
+    report = json.loads(done.stdout)
     assert {(each["side"], each["rule"]) for each in report["findings"]} == {
         ("client", "unknown-field"),
         ("service", "response-schema"),
     }
-    assert proxy.process.returncode == 1
+    assert done.exit_code == 1
 
 
 GRAPH = f"/v1/graphs/{LEDGER}"
@@ -130,28 +166,24 @@ def test_faults_on_the_newer_routes_come_through_and_both_sides_are_checked(open
 
 
 @pytest.mark.parametrize("scenario", ["stream-drop", "lost-reply"])
-def test_a_cut_upstream_is_a_cut_downstream(open_api, through, scenario):
-    proxy, api = through(open_api(scenario))
-    with api, pytest.raises(httpx.RemoteProtocolError):
+def test_a_cut_upstream_is_a_cut_downstream(open_api, server, scenario, caplog):
+    mock = open_api(scenario).mock
+    with RunningProxy(server.url) as proxy, Api(mock, proxy.url) as api, pytest.raises(httpx.RemoteProtocolError):
         api.events(api.start())
-    assert proxy.stop()[1] == ""
-
-
-def test_an_upstream_that_is_down(spawn):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        response = spawn("proxy", "--upstream", f"http://127.0.0.1:{unused.getsockname()[1]}").http.get(AUDIT)
-    assert (response.status_code, "--upstream" in response.headers["x-mock-error"]) == (502, True)
+    assert caplog.text == ""
 
 
 @pytest.mark.parametrize("flags", [[], ["--strict"]])
-def test_no_reply_is_no_pass(spawn, flags):
+def test_an_upstream_that_is_down_is_a_502_and_no_pass(flags):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        proxy = spawn("proxy", "--upstream", f"http://127.0.0.1:{unused.getsockname()[1]}", *flags)
-        assert "refused" in proxy.http.get(AUDIT).json()["detail"]
-        output = proxy.stop()[0]
-    assert (proxy.process.returncode, "No reply was compared" in output, "Passed" in output) == (1, True, False)
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        with RunningProxy(url) as proxy:
+            response = proxy.http.get(AUDIT)
+        done = run_through(url, "ask()", *flags)
+    assert (response.status_code, "--upstream" in response.headers["x-mock-error"]) == (502, True)
+    assert "refused" in response.json()["detail"]
+    assert (done.exit_code, "No reply was compared" in done.output, "Passed" in done.output) == (1, True, False)
 
 
 @pytest.fixture
@@ -311,17 +343,15 @@ def test_an_upstream_with_a_certificate_of_its_own(certificate, monkeypatch, ser
 
 
 def test_the_proxy_serves_https(certificate, server):
-    flags = ["--upstream", server.url, "--port", "0", "--tls-cert", certificate.cert, "--tls-key", certificate.key]
-    with subprocess.Popen([*COMMAND, "proxy", *flags], env=environment(), stdout=subprocess.PIPE, text=True) as process:
-        try:
-            url = process.stdout.readline().split()[-1]
-            trust = ssl.create_default_context(cafile=certificate.authority)
-            assert (url[:6], httpx.get(f"{url}/v1/status", verify=trust, trust_env=False).status_code) == (
-                "https:",
-                200,
-            )
-        finally:
-            process.kill()
+    source = f"""if True:
+        import ssl, http.client
+        scheme, _, host = os.environ["ROBOSYSTEMS_API_URL"].partition("://")
+        trust = ssl.create_default_context(cafile={str(certificate.authority)!r})
+        connection = http.client.HTTPSConnection(host, context=trust)
+        connection.request("GET", "/v1/status")
+        assert (scheme, connection.getresponse().status) == ("https", 200)
+    """
+    assert run_through(server.url, source, "--tls-cert", certificate.cert, "--tls-key", certificate.key).exit_code == 0
 
 
 @pytest.mark.usefixtures("no_office_proxy")
@@ -365,11 +395,10 @@ def test_a_bad_setting_is_named(flags, variables, named, tmp_path, monkeypatch):
     assert (result.exit_code, named in result.output, "hunter2" in result.output) == (2, True, False)
 
 
-def test_an_opt_in_rule_can_be_enabled(api, through):
-    proxy, api = through(api, "--enable", "unemulated-route", "--format", "json")
-    with api:
-        api.http.get("/v1/orgs")
-    assert [each["rule"] for each in json.loads(proxy.stop()[0])["findings"]] == ["unemulated-route"]
+def test_an_opt_in_rule_can_be_enabled(api):
+    flags = ["--enable", "unemulated-route", "--format", "json"]
+    done = run_through(api.url, "call('GET', '/v1/orgs')", *flags, key=api.mock.api_key)
+    assert [each["rule"] for each in json.loads(done.stdout)["findings"]] == ["unemulated-route"]
 
 
 def test_bodies_in_flight_are_captured_up_to_a_limit(api, monkeypatch):
@@ -382,7 +411,7 @@ def test_bodies_in_flight_are_captured_up_to_a_limit(api, monkeypatch):
 
 def test_the_walk_through_in_the_docs(spawn):
     """Its commands are run in turn, each server on a free port."""
-    page = (ROOT / "docs/proxy.md").read_text("utf-8").partition("## HTTPS")[0].replace("\\\n", "")
+    page = "".join(block for block in code_blocks("docs/proxy.md", "sh") if " -- " not in block).replace("\\\n", "")
     urls, servers, answers, printed = {}, [], [], []
     for line in re.findall(r"^(?:mockserver|curl) .*", page, re.MULTILINE):
         program, *words = shlex.split(re.sub(r"http://localhost:(\d+)", lambda found: urls[found[1]], line))
@@ -397,5 +426,5 @@ def test_the_walk_through_in_the_docs(spawn):
             urls[port] = servers[-1].url
     assert (len(answers), len(set(answers))) == (2, 1)
     assert "rule: recorded.yaml runs[0]" in printed[1]
-    for shown in re.search(r"```txt\n(.*?)```", page, re.DOTALL)[1].splitlines():
+    for shown in code_blocks("docs/proxy.md", "txt")[0].splitlines():
         assert shown in printed[0]

@@ -139,6 +139,10 @@ def test_a_bad_request_is_found_however_it_was_stored(sent):
     assert rules_in(check(har(sent))) == ["request-schema"]
 
 
+def test_a_body_that_the_service_only_tolerates_is_a_warning():
+    assert rules_in(check(har(post({"text": '\ufeff{"message": "x"}'}, status=200)))) == ["tolerated-request"]
+
+
 @pytest.mark.parametrize(
     "lost",
     [

@@ -6,11 +6,12 @@ import queue
 import re
 import resource
 import signal
+import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from copy import copy
+from itertools import islice
 
 import httpx
 import pytest
@@ -18,6 +19,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from robosystems_client.clients.operator_client import OperatorRunError
+from watchfiles import watch
 
 from mockserver import MockServer, limits
 from mockserver.proxy.recording import Recorder
@@ -87,13 +89,14 @@ def session(api):
     return [*seen, api.walk(limit=200)]
 
 
-def test_a_recording_replays_the_same_answers_progress_and_audit(open_api, through, tmp_path, dialect):
+def test_a_recording_replays_the_same_answers_progress_and_audit(open_api, server, tmp_path, dialect):
     upstream = open_api({"runs": RULES, "graphs": [{"id": LEDGER, "audit": {"generate": 60}}]}, dialect=dialect, seed=5)
-    proxy, api = through(upstream, "--quiet", "--record", "recorded.yaml")
-    with api:
+    with RunningProxy(server.url) as proxy, Api(upstream.mock, proxy.url) as api:
         recorded = session(api)
         api.sync("echo", headers={"X-API-Key": api.mock.credential(KEY)})
-    assert proxy.stop()[1] == "Recorded recorded.yaml.\n"
+    recording = proxy.recording()
+    assert recording.left_out == {}
+    (tmp_path / "recorded.yaml").write_bytes(recording.content)
     text = (tmp_path / "recorded.yaml").read_text()
     assert ("0123abcd0123" in text, "rfs_mock_admin" in text, "Your key is rfs***" in text) == (False, False, True)
 
@@ -466,6 +469,20 @@ def test_ordinary_data_is_not_masked(replay):
     assert (api.http.get(target).json(), api.http.get("/v1/orgs?key=other").status_code) == (answer, 404)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_body_that_the_service_only_tolerates_is_recorded_and_masked(open_api, replay, server, encoding):
+    def post(api, path, body):
+        content = json.dumps(body).encode(encoding)
+        return api.http.post(path, content=content, headers={"Content-Type": "application/json"}).json()
+
+    upstream = open_api(script(answer={"content": f"It is {SECRET}."})).mock
+    with RunningProxy(server.url) as proxy, Api(upstream, proxy.url) as api:
+        post(api, "/v1/auth/login", {"email": "user_admin@example.com", "password": upstream.credential(SECRET)})
+        post(api, f"{RUN}?mode=sync", {"message": "Which?"})
+    assert replay(proxy.recording()).sync("Which?").json()["content"].startswith("It is ***")
+    assert SECRET not in upstream.requests()[0].body.replace("\0", "")
+
+
 def test_a_stub_with_credentials_takes_any(replay):
     body = {"name": "ci", "password": SECRET}
     api = replay(recorded(exchange_of(f"/reset/{SECRET}?token={SECRET}&a=1", "ok", body=body)))
@@ -581,10 +598,10 @@ def all_of(said):
 
 
 def wait_for_text(path, text):
-    deadline = time.monotonic() + 30
-    while not (path.exists() and text in path.read_text("utf-8")):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    # A save before the watch has begun is seen at its first timeout.
+    changes = watch(path.parent, watch_filter=None, step=5, rust_timeout=100, yield_on_timeout=True)
+    with closing(changes):
+        assert any(path.exists() and text in path.read_text("utf-8") for _ in islice(changes, 300))
 
 
 def test_a_session_with_nothing_to_replay_leaves_the_file(recording_file, tmp_path):
@@ -711,7 +728,8 @@ def test_repeated_signals_on_any_code_page_lose_nothing(open_api, through, tmp_p
         api.sync(name, **{name: 1})
     while not (tmp_path / "report.txt").exists() and proxy.process.poll() is None:
         proxy.process.send_signal(number)
-        time.sleep(0.005)
+        with suppress(subprocess.TimeoutExpired):
+            proxy.process.wait(0.005)
     output, errors = proxy.process.communicate(timeout=20)
     assert ("unknown-field" in output, "Recorded" in errors, "Traceback" in errors) == (True, True, False)
     assert name in (tmp_path / f"{name}.yaml").read_text("utf-8")

@@ -4,6 +4,7 @@ import click
 
 from mockserver import __version__
 from mockserver.cli.check import check
+from mockserver.cli.drift import drift
 from mockserver.cli.drill import drill
 from mockserver.cli.files import init, list_scenarios, schema, show, validate
 from mockserver.cli.hunt import hunt
@@ -14,7 +15,7 @@ from mockserver.cli.serve import demo, serve
 
 
 @click.group(
-    commands=[serve, demo, list_scenarios, show, init, validate, schema, check, run, drill, hunt, proxy],
+    commands=[serve, demo, list_scenarios, show, init, validate, schema, check, run, drill, hunt, proxy, drift],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__)

@@ -22,6 +22,11 @@ _LIMITS = Shape({}, graph_tier="string")
 _LISTED_ROLES = {"read": "viewer", "viewer": "viewer", "write": "member", "member": "member"}
 
 
+def listed_role(graph: dict[str, Any]) -> str:
+    """The role that an item of /v1/graphs gives, in a scenario's words. A repository's is read, write or admin."""
+    return _LISTED_ROLES.get(str(graph.get("role")), "admin")
+
+
 class People(NamedTuple):
     """The callers as users."""
 
@@ -88,7 +93,7 @@ class RecordedWorld:
         roles = {}
         for graph in reply["graphs"]:
             self._note_graph(graph["graphId"], name=graph.get("graphName"), extensions=graph.get("schemaExtensions"))
-            roles[graph["graphId"]] = ROLES.index(_LISTED_ROLES.get(graph.get("role"), "admin"))
+            roles[graph["graphId"]] = ROLES.index(listed_role(graph))
         for earlier, later in pairwise(roles):
             self._listed_after[later][earlier] = None
         if caller:
@@ -182,7 +187,7 @@ class RecordedWorld:
         users = {user: {"id": user} for user in people.views if people.stands_alone or user != _DEMO_ADMIN}
         users |= {user_id: dict(user) for user_id, user in self._users.items()}
         for user_id, view in people.views.items():
-            if view.selected in graph_ids:
+            if view.selected and view.selected in graph_ids:
                 users[user_id]["selected_graph"] = view.selected
         for stand_in, is_key in self.callers.credentials().items() if people.stands_alone else ():
             user: dict[str, Any] = users[people.user_of[stand_in]]

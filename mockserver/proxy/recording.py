@@ -13,6 +13,7 @@ from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.moments import format_moment
 from mockserver.contract.near_misses import near_miss
+from mockserver.contract.request_json import request_object
 from mockserver.proxy.conditions import Nonces, stub_path
 from mockserver.proxy.parts import (
     NOT_CAPTURED,
@@ -116,10 +117,8 @@ class Recorder:
 
     def _request_of(self, exchange: Exchange) -> tuple[dict[str, list[str]], Any]:
         """The query and the JSON body. Even those of a refused request show what must be masked elsewhere."""
-        try:
-            body = parse_json(exchange.body or b"null")
-        except BadJSON:
-            body = None
+        body = request_object(exchange.body) or _json_or_none(exchange.body or b"")
+        if body is None:
             self._secrets.learn((exchange.body or b"").decode(errors="replace"))
         hide = self._secrets.learn
         return hide(_grouped(exchange.query.pairs), exchange.path), hide(body, exchange.path)

@@ -1,4 +1,4 @@
-"""The one service that a proxy forwards to: its address, the way there, and why it could not be reached."""
+"""The service that is proxied or probed: its address, the way there, and why it could not be reached."""
 
 import ipaddress
 import os
@@ -79,7 +79,7 @@ class Upstream:
             raise BadUpstream(f"SSL_CERT_FILE must name a PEM file, and {file} isn't one: {error.strerror}.") from None
 
     async def send(
-        self, method: str, target: bytes, headers: RawHeaders, content: AsyncIterator[bytes] | None
+        self, method: str, target: bytes, headers: RawHeaders, content: AsyncIterator[bytes] | bytes | None
     ) -> httpx.Response:
         """Send a request, and return as soon as the head of the reply has come."""
         # Only the path comes from the client, so no request can name another host.
@@ -100,10 +100,10 @@ class Upstream:
                 return location.removeprefix(base)
         return location
 
-    def why_unreachable(self, error: Exception) -> str:
+    def why_unreachable(self, error: Exception, who: str = "The proxy") -> str:
         """What went wrong in `send`, and what to do about it."""
         causes = list(_causes(error))
-        start = f"The proxy can't reach {self.url}"
+        start = f"{who} can't reach {self.url}"
         if untrusted := next((each for each in causes if isinstance(each, ssl.SSLCertVerificationError)), None):
             return (
                 f"{start}: its certificate is not trusted ({untrusted.verify_message}). "

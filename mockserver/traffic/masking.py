@@ -18,8 +18,8 @@ import orjson
 
 from mockserver.contract.document import components, paths
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import json_object
 from mockserver.contract.reply import header_value
+from mockserver.contract.request_json import request_object
 from mockserver.contract.secret_names import holds_secret, is_secret_name, looks_random, may_hold_secret
 from mockserver.scenario.catalogue import built_in_scenarios
 from mockserver.text import nearest, show
@@ -72,9 +72,13 @@ def secrets_of(exchange: Exchange) -> set[str]:
     sent += [value for name, value in exchange.query.pairs if holds_secret(name, value, exchange.path)]
     in_body: list[str] = []
     body = (exchange.body or b"")[:_SEARCHED_BYTES]
-    if any(map(may_hold_secret, _FIELD_NAME.findall(text := body.decode(errors="replace")))):
-        masked_fields(json_object(body) or text, in_body, exchange.path)
-    return secrets_in([*sent, *in_body[:_MOST_IN_BODY]], exchange.sandbox)
+    text = body.decode(encoding := json.detect_encoding(body), "replace")
+    if any(map(may_hold_secret, _FIELD_NAME.findall(text))):
+        masked_fields(request_object(body) or text, in_body, exchange.path)
+    secrets = secrets_in([*sent, *in_body[:_MOST_IN_BODY]], exchange.sandbox)
+    # A body in UTF-16 or UTF-32 is shown byte by byte.
+    padding = "\0" if "16" in encoding else "\0\0\0" if "32" in encoding else None
+    return secrets | {padding.join(each) for each in (*secrets, *in_body[:_MOST_IN_BODY])} if padding else secrets
 
 
 def _secrets_in_header(name: str, value: str) -> Iterator[str]:

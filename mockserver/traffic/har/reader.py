@@ -10,15 +10,17 @@ import msgspec
 
 from mockserver.contract.document import resolve
 from mockserver.contract.exchange import AppliedFault, Exchange
-from mockserver.contract.json_text import compact_json, json_object
+from mockserver.contract.json_text import compact_json
 from mockserver.contract.operations import operations
 from mockserver.contract.reply import RawHeaders
+from mockserver.contract.request_json import request_object
 from mockserver.faults.labels import applied_fault
 from mockserver.text import show
 from mockserver.traffic.har.bodies import SideFiles, no_side_files, stored_body, well_formed
 from mockserver.traffic.har.model import Body, Entry, Header, Request, Response
 from mockserver.traffic.sse import StreamEvent, is_event_stream
 from mockserver.traffic.summaries import UNSENT
+from mockserver.traffic.verdicts import UNKNOWN_SANDBOX
 
 _URL = re.compile(r"(?:([^:/?#]+://)(?:[^/?#]*@)?([^/?#]*))?([^#]*)")
 # What sanitisers write in a credential's place.
@@ -81,6 +83,9 @@ def _by_name(headers: list[Header] | None) -> dict[str, str]:
 
 
 def _those_that_count(headers: dict[str, str]) -> RawHeaders:
+    # Recordings of earlier releases have only these words to mark the refusal of an unknown sandbox.
+    if headers.get("x-mock-error", "").startswith(("There is no sandbox or scenario named", "A sandbox's name has")):
+        headers = {**headers, UNKNOWN_SANDBOX: "true"}
     return [(raw, headers[name].encode()) for name, raw in _reply_headers_that_count() if name in headers]
 
 
@@ -89,7 +94,7 @@ def _reply_headers_that_count() -> list[tuple[str, bytes]]:
     """Those that a rule reads, and those that the contract describes."""
     replies = (resolve(reply) for operation in operations().values() for reply in operation.responses.values())
     described = {name.lower() for reply in replies for name in reply.get("headers", ())}
-    names = dict.fromkeys(("content-type", "retry-after", "x-mock-error", *described))
+    names = dict.fromkeys(("content-type", "retry-after", "x-mock-error", UNKNOWN_SANDBOX, *described))
     return [(name, name.encode()) for name in names]
 
 
@@ -130,7 +135,11 @@ def _read_request(exchange: Exchange, request: Request, side_files: SideFiles) -
         # Browsers write a size of 0 for a body that they didn't keep, so only the header or a 422 bears it out.
         was_empty = length == "0" or (length is None and request.body_size == 0 and exchange.status == 422)
         exchange.body = b"" if was_empty and not posted.side_file else None
-    elif is_exact and _has_size(body, length, request.body_size) and not 200 <= exchange.status < 300:
+    elif (
+        is_exact
+        and _has_size(body, length, request.body_size)
+        and (not 200 <= exchange.status < 300 or request_object(body))
+    ):
         exchange.body = body
     else:
         # The service accepted it or the recorder changed it, so if it is broken the recorder broke it.
@@ -141,7 +150,7 @@ def _read_request(exchange: Exchange, request: Request, side_files: SideFiles) -
 
 def _stand_in_for_sanitised_login(exchange: Exchange) -> None:
     """Give each sanitised field a valid value of its own: it says nothing of what was sent, or sent again."""
-    fields = json_object(exchange.body)
+    fields = request_object(exchange.body)
     sanitised = [name for name in ("email", "password") if _PLACEHOLDER.fullmatch(str(fields.get(name)))]
     if sanitised and exchange.status == 422:
         exchange.body = None  # the mistake may have been in what is gone
