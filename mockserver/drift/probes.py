@@ -143,15 +143,14 @@ async def _probe_paging(side: Side, operation_id: str) -> None:
 
 async def _probe_past_run(side: Side) -> None:
     """A run's record shows the keys of its result, at no cost. A mapping run has other keys."""
+    runs = []
     for operator in (ANALYST.type, AUTHOR.type):
         query = {"operator_type": operator, "status": "completed", "limit": 1}
-        listed = await side.ask(Probe("listOperatorRuns", f"for the last answer of the {operator}", query=query))
-        if runs := _items(listed, "runs"):
-            await side.ask(
-                Probe("getOperatorRun", "for a past run", {"operation_id": str(runs[0].get("operation_id"))})
-            )
-            return
-    side.gaps["The record of a run: the graph shows no completed run to read."] = False
+        runs += _items(await side.ask(Probe("listOperatorRuns", f"for the {operator}'s last run", query=query)), "runs")
+    if runs:
+        await side.ask(Probe("getOperatorRun", "for a past run", {"operation_id": str(runs[0].get("operation_id"))}))
+    else:
+        side.gaps["The record of a run: the graph shows no completed run to read."] = False
 
 
 def _items(answer: Answer | None, key: str) -> list[dict[str, Any]]:
