@@ -25,7 +25,6 @@ UNKNOWN_SANDBOX = "x-mock-unknown-sandbox"
 
 # A client sends such a request again, and that one is checked.
 _INTERCEPTIONS = frozenset({301, 302, 303, 307, 308, 407, 511})
-_NO_SUCH_SANDBOX = ("There is no sandbox or scenario named", "A sandbox's name has")
 _GRAPH_ID = re.compile(r"(?<=/)kg[0-9a-f]{16}[^/]*")
 _OTHER_ID = re.compile(r"(?<=/)(?:[0-9]+|(?=[^/]*[0-9])[^/]{12,})(?=/|$)")
 
@@ -75,9 +74,7 @@ def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False)
 def _as_the_mock_saw_it(exchange: Exchange, advice: str) -> Exchange:
     """A copy with what a mock's refusal says of the request. A proxy or a browser has only the reply to go by."""
     exchange = copy(exchange)
-    if exchange.unknown_sandbox is None and (
-        exchange.reply_header(UNKNOWN_SANDBOX.encode()) or advice.startswith(_NO_SUCH_SANDBOX)
-    ):
+    if exchange.unknown_sandbox is None and exchange.reply_header(UNKNOWN_SANDBOX.encode()):
         exchange.unknown_sandbox, exchange.note = "", advice
     elif exchange.operation and exchange.operation.is_open_ended and exchange.status == 404:
         exchange.operation = None  # the scenario doesn't declare this write
