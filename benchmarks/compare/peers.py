@@ -22,7 +22,7 @@ _MODULES = WORK / "peers" / "node_modules"
 
 def prepare(our_program: Program) -> dict[str, Program]:
     """The peers and bare Starlette, each seen to give our replies."""
-    _install()
+    install()
     with serving(our_program) as server, Client(server.port) as client:
         run, page = (Canned(call, client.read(call)) for call in (SCRIPTED_RUN, FIRST_PAGE))
         contract = client.json(Call("GET", "/openapi.json"))
@@ -43,7 +43,7 @@ def prepare(our_program: Program) -> dict[str, Program]:
     return {program.name: program for program in programs}
 
 
-def _install() -> None:
+def install() -> None:
     stamp = _MODULES.with_name("installed.json")
     if stamp.exists() and stamp.read_text() == json.dumps(PINS):
         return
@@ -59,9 +59,13 @@ def _install() -> None:
     stamp.write_text(json.dumps(PINS))
 
 
+def prism(folder: Path, document: str) -> Program:
+    command = [str(_MODULES / ".bin/prism"), "mock", document, "--host", HOST, "--port", PORT, "-v", "silent"]
+    return Program(PRISM, command, folder, warm_up=8)
+
+
 def _programs(folder: Path) -> list[Program]:
     """Each with as little logging as it allows."""
-    prism = [str(_MODULES / ".bin/prism"), "mock", "prism.json", "--host", HOST, "--port", PORT, "-v", "silent"]
     mockoon = [str(_MODULES / ".bin/mockoon-cli"), "start", "--data", "mockoon.json", "--hostname", HOST]
     mockoon += ["--port", PORT, "--repair", "--disable-log-to-file", "--disable-admin-api"]
     # The npm package's launcher would add Node's start-up and memory to WireMock's.
@@ -69,7 +73,7 @@ def _programs(folder: Path) -> list[Program]:
     wiremock = ["java", "-jar", str(jar), "--bind-address", HOST, "--port", PORT]
     wiremock += ["--disable-banner", "--disable-request-logging"]
     return [
-        Program(PRISM, prism, folder, warm_up=8),
+        prism(folder, "prism.json"),
         Program(MOCKOON, mockoon, folder, warm_up=8),
         Program(WIREMOCK, [*wiremock, "--max-request-journal-entries", "1000"], folder, warm_up=24),
         Program(WIREMOCK_NO_JOURNAL, [*wiremock, "--no-request-journal"], folder, warm_up=24),

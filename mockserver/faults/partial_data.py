@@ -29,7 +29,7 @@ class PartialData(ReplyKind):
         await wire.send(reply)
 
 
-def _fail_a_field(schema: dict[str, Any], reply: dict[str, Any]) -> list[Any]:
+def _fail_a_field(schema: dict[str, Any], reply: dict[str, Any]) -> list[str | int]:
     """Take the outermost field that may be null, and give its path. With none, the failure takes all of `data`."""
     fields: list[tuple[list[Any], dict[str, Any]]] = [
         ([*place[1:], name], holder)
@@ -38,8 +38,9 @@ def _fail_a_field(schema: dict[str, Any], reply: dict[str, Any]) -> list[Any]:
         if holder.get(name) is not None and shape_of(field).is_nullable
     ]
     if not fields:
-        name, reply["data"] = next(iter(reply["data"])), None
-        return [name]
-    path, holder = sorted(reversed(fields), key=lambda each: len(each[0]))[0]
+        first, reply["data"] = next(iter(reply["data"])), None
+        return [first]
+    fields.sort(key=lambda each: -len(each[0]))
+    path, holder = fields[-1]
     holder[path[-1]] = None
-    return path
+    return list(path)

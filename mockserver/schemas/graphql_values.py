@@ -58,7 +58,8 @@ class _Resolver:
     def field(self, record: Record | None, info: Any, /, **arguments: Any) -> Any:
         if not self._is_signed_in:
             raise GraphQLError("Authentication required", extensions={"code": "UNAUTHENTICATED"})
-        declared = info.parent_type.fields[info.field_name].args
+        field = info.parent_type.fields[info.field_name]
+        declared = field.args
         _check(arguments, declared)
         spot = (record or Record(self._top, info.parent_type.name, ())).field(info.field_name)
         if declared or record is None:
@@ -67,9 +68,9 @@ class _Resolver:
                 name: value for each in arguments.values() if isinstance(each, dict) for name, value in each.items()
             }
             spot = spot.asked({**inputs, **arguments}, declared)
-        return self._value(info.return_type, spot)
+        return self._value(info.return_type, spot, field.description or "")
 
-    def _value(self, kind: Any, spot: Spot) -> Any:
+    def _value(self, kind: Any, spot: Spot, description: str) -> Any:
         for value in spot.wanted if spot.pinned is UNSET else (spot.pinned,):
             if is_leaf_of(kind, value):
                 return value
@@ -79,9 +80,9 @@ class _Resolver:
             page = replace(spot.page, total=len(spot.pinned)) if isinstance(spot.pinned, list) else spot.page
             indexes = range(0) if should_end else range(2) if graphql.is_leaf_type(named) else page.indexes
             self._spend(len(indexes))
-            return [self._value(inner.of_type, item) for item in spot.items(indexes)]
+            return [self._value(inner.of_type, item, description) for item in spot.items(indexes)]
         if graphql.is_leaf_type(inner):
-            return _leaf(inner, spot)
+            return _leaf(inner, spot, description)
         if should_end and not isinstance(kind, GraphQLNonNull):
             return None
         if isinstance(spot.pinned, dict):
@@ -104,7 +105,7 @@ def _check(arguments: dict[str, Any], declared: dict[str, graphql.GraphQLArgumen
         raise GraphQLError("offset must be >= 0", extensions={"code": "INVALID_PAGINATION"})
 
 
-def _leaf(kind: Any, spot: Spot) -> Any:
+def _leaf(kind: Any, spot: Spot, description: str) -> Any:
     random = spot.random()
     if graphql.is_enum_type(kind):
         return random.choice(list(kind.values))
@@ -117,4 +118,4 @@ def _leaf(kind: Any, spot: Spot) -> Any:
             return plausible.boolean(spot.name, random)
         case "JSON":
             return {}
-    return spot.text(_FORMATS.get(kind.name), random)
+    return spot.text(_FORMATS.get(kind.name), description, random)

@@ -81,19 +81,19 @@ class _Attempt:
             options = options if spot.name.endswith("status") else random.sample(options, len(options))
             yield from map(allowed, [*examples, *sorted(options, key=lambda each: each is None)])
         if kind == "object" and "properties" in facts:
-            yield self._object(facts, name, spot, next((each for each in examples if isinstance(each, dict)), {}))
+            yield self._object(facts, name, spot, example)
         if kind == "array" and (shape_of(facts["items"][0]).properties if facts.get("items") else False):
             yield self._array(facts, spot, next((each for each in examples if isinstance(each, list)), []), True)
-        # One example would make all the items of a list alike, and its URL would send a client to another host.
-        is_own = spot.is_listed and example is UNSET and spot.name.endswith(("name", "id", "email"))
+        # An example would give all objects one name, and its URL would send a client to another host.
+        is_own = spot.has_id and spot.name.endswith(("name", "id", "email"))
         if kind == "string" and (is_own or (spot.name.endswith("url") and "://" in str(examples))):
-            yield allowed(spot.text(facts.get("format"), random))
+            yield allowed(_text(facts, spot, random))
         yield from map(allowed, examples)
         if facts.get("default") is not None and kind in ("string", "boolean"):
             yield allowed(facts["default"])
         match kind:
             case "object":
-                yield self._object(facts, name, spot, {})
+                yield self._object(facts, name, spot, UNSET)
             case "array":
                 yield self._array(facts, spot, [], False)
             case "string":
@@ -139,7 +139,7 @@ class _Attempt:
                     facts.setdefault(key, value)
         return facts, name
 
-    def _object(self, facts: dict[str, Any], name: str, spot: Spot, example: dict[str, Any]) -> dict[str, Any]:
+    def _object(self, facts: dict[str, Any], name: str, spot: Spot, example: Any) -> dict[str, Any]:
         fields, required = dict(facts.get("properties", {})), facts.get("required", [])
         others = facts.get("additionalProperties") or {}
         is_sparse = self._is_sparse(spot, name)
@@ -153,6 +153,9 @@ class _Attempt:
         random = spot.random()
         fields |= {f"{plausible.word(random)}_{n + 1}": [others] for n in range(min(int(count), MOST_VALUES))}
         record = Record(spot, name, fields)
+        # A list's example doesn't count for an item that can also be looked up, as the two must agree.
+        examples = [UNSET if record.has_id and spot.is_listed else example, *_examples(facts, Random(0))]
+        example = next((each for each in examples if isinstance(each, dict)), {})
         return {field: self.value(fields[field], record.field(field), example.get(field, UNSET)) for field in fields}
 
     def _array(self, facts: dict[str, Any], spot: Spot, example: list[Any], is_paged: bool) -> list[Any]:
@@ -190,9 +193,13 @@ def _examples(facts: dict[str, Any], random: Random) -> list[Any]:
     return [*random.sample(listed, len(listed)), facts.get("example")]
 
 
+def _text(facts: dict[str, Any], spot: Spot, random: Random) -> str:
+    return spot.text(facts.get("format"), facts.get("description", ""), random)
+
+
 def _texts(facts: dict[str, Any], spot: Spot, random: Random) -> Iterator[str]:
     least = min(int(facts.get("minLength", 0)), _LONGEST_TEXT)
-    yield spot.text(facts.get("format"), random).ljust(least, "x")[: int(facts.get("maxLength", _LONGEST_TEXT))]
+    yield _text(facts, spot, random).ljust(least, "x")[: int(facts.get("maxLength", _LONGEST_TEXT))]
     for spare in (8, least, 1, 0) if "pattern" in facts else ():
         yield matching_text(facts["pattern"], random, spare)
 

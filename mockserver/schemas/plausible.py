@@ -58,7 +58,7 @@ _TEXTS: dict[str, _Make] = {
     r"token|key|secret|hash|checksum|fingerprint": lambda fake: fake.hexify("^" * 32),
 }
 _TIMES = {
-    "date-time": r"at|timestamp|time|datetime",
+    "date-time": r"at|timestamp|time|datetime|created|updated|modified|last_(sync|accessed|used|login|seen)",
     "date": r"date|as_of|period_(start|end)",
     "month": r"period|month|closed_through",
 }
@@ -69,8 +69,11 @@ _NUMBERS = {
     r"year": (2020, 2026),
     r"month": (1, 12),
     r"depth|level|order|version": (1, 3),
-    r"amount|balance|value|cents|dollars|debits?|credits?|price|cost|basis|bytes|shares": (100, 250_000),
+    r"amount(_due|_paid)?|balance|value|cents|dollars|debits?|credits?|price|cost|basis|bytes|shares": (100, 250_000),
 }
+_IS_CHOICE = re.compile(r"(type|status|state|kind|source|category|class|mode|scope|method|format|role)$")
+# A word in quotes or backticks, or one of several that bars divide.
+_CHOICE = re.compile(r"(?<!\w)[`'\"]([a-z][a-z0-9_/-]*)[`'\"]|([a-z][\w-]*)(?= \|)|(?<=\| )([a-z][\w-]*)")
 _LATER = re.compile(r"expir|due|next|renew|until|end")
 _USUALLY_TRUE = re.compile(
     r"success|active|valid|enabled|allowed|healthy|available|verified|balanced|(^|_)(ok|can)(_|$)"
@@ -111,6 +114,12 @@ def text(name: str, owner: str, form: str | None, random: Random) -> str | None:
         tuple(_TEXTS), form.replace("-", "_").removesuffix("_reference") if form else f"{owner}_{name}"
     )
     return None if pattern is None else str(_TEXTS[pattern](_fake(random)))
+
+
+def choice(name: str, description: str, random: Random) -> str | None:
+    """One of the values that a field's description lists. The service types most of its enumerations as text."""
+    listed = _CHOICE.findall(description[:1000]) if _IS_CHOICE.search(name) else ()
+    return "".join(random.choice(listed)) if listed else None
 
 
 def word(random: Random) -> str:

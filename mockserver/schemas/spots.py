@@ -78,6 +78,7 @@ class Spot(Struct, frozen=True):
     details: Mapping[str, Any] = {}  # facts about one object: the request's body, and who is calling
     page: Page = Page(0)
     is_listed: bool = False
+    has_id: bool = False  # the object around it has one
     wanted: tuple[Any, ...] = ()  # values to take if the schema allows them, the best first
     pinned: Any = UNSET  # what the scenario sets
 
@@ -89,11 +90,12 @@ class Spot(Struct, frozen=True):
     def random(self) -> Random:
         return Random(f"{self.setting.seed}/{self.key}")
 
-    def text(self, form: str | None, random: Random) -> str:
-        """Text that suits a format, or else the field's name."""
+    def text(self, form: str | None, description: str, random: Random) -> str:
+        """Text that suits a format, or else the field's description or name."""
         if _LINK.fullmatch((form or self.name).partition("-")[0]):
             return f"{self.setting.links}{random.getrandbits(64):016x}"
         found = plausible.moment(self.name, form, self.setting.now, self.filters, random)
+        found = found or plausible.choice(self.name, description, random)
         return found or plausible.text(self.name, self.owner, form, random) or plausible.word(random)
 
     def asked(self, arguments: Mapping[str, Any], paging: Collection[str]) -> "Spot":
@@ -134,7 +136,7 @@ class Record:
     def __init__(self, spot: Spot, type_name: str, field_names: Collection[str]) -> None:
         self.type_name = type_name
         self._names = {snake(name): name for name in field_names}
-        inside = replace(spot, types=(*spot.types, type_name))
+        inside = replace(spot, types=(*spot.types, type_name), has_id=False)
         self._nouns = (f"_{inside.owner}", f"_{spot.name}")
         own_ids = (name for name in self._names if name.endswith("_id") and self._is_about(name[:-3]))
         identity = "id" if "id" in self._names else next(own_ids, "")
@@ -143,6 +145,7 @@ class Record:
             **spot.setting.by_type.get(type_name, {}),
             **(spot.pinned if isinstance(spot.pinned, dict) else {}),
         }
+        self.has_id = bool(identity)
         if identity:
             inside = self._identified(inside, identity)
         lists = (each for each in self._pinned.values() if isinstance(each, list))
@@ -170,7 +173,7 @@ class Record:
             self._echoes[identity] = plausible.made_up_id(identity, spot.owner, spot.random())
         own_id = str(self._pinned.get(self._names[identity], self._echoes[identity]))
         self._pinned = {**self._pinned, **spot.setting.by_id.get(own_id, {})}
-        spot = replace(spot, key=own_id)
+        spot = replace(spot, key=own_id, has_id=True)
         return replace(spot, page=Page(spot.random().randint(1, 3))) if spot.page.limit is None else spot
 
     def _unspent(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
