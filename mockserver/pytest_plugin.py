@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from mockserver.traffic.report import Report
 
 _DIALECTS = ("reference", "service")
-_MARKER_KEYS = ("scenario", "seed", "speed", "dialect", "strict", "expect", "ignore", "enable")
+_SCHEMA_KEYS = ("openapi", "graphql")
+_MARKER_KEYS = ("scenario", "seed", "speed", "dialect", *_SCHEMA_KEYS, "strict", "expect", "ignore", "enable")
 # Each fixture, and the scope of the parameter that gives it a dialect.
 _FIXTURES: dict[str, Literal["function", "module", "session"]] = {
     "mockserver": "function",
@@ -57,6 +58,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     parser.addini("mockserver_scenario", "The scenario under every test's own: a name, or a path from the rootdir.")
     parser.addini("mockserver_scenarios", "A folder of scenarios to know by name, from the rootdir.")
+    parser.addini("mockserver_openapi", "The service's OpenAPI document, from the rootdir.")
+    parser.addini("mockserver_graphql", "The service's GraphQL schema, from the rootdir; or sdk.")
     parser.addini("mockserver_lenient", "Read null in an optional field as left out.", type="bool")
 
 
@@ -211,6 +214,7 @@ def _new_server(config: pytest.Config) -> MockServer:
             _located(config.getini("mockserver_scenario") or "default", root),
             scenarios=root / folder if folder else None,
             lenient=config.getini("mockserver_lenient"),
+            **{key: _located(name, root) for key in _SCHEMA_KEYS if (name := config.getini(f"mockserver_{key}"))},
         )
 
 
@@ -218,8 +222,10 @@ def _fresh_sandbox(request: pytest.FixtureRequest, server: MockServer, dialect: 
     from mockserver.scenario.merge import Overrides
 
     settings, config = _marked(request.node), request.config
-    scenario = _located(settings.get("scenario", "default"), request.node.path.parent, config.rootpath)
-    overrides = Overrides(settings.get("seed"), settings.get("speed"), settings.get("dialect", dialect))
+    folders = request.node.path.parent, config.rootpath
+    scenario = _located(settings.get("scenario", "default"), *folders)
+    schemas = {key: _located(settings[key], *folders) for key in _SCHEMA_KEYS if settings.get(key)}
+    overrides = Overrides(settings.get("seed"), settings.get("speed"), settings.get("dialect", dialect), **schemas)
     enabled = [name for names in config.getoption("mockserver_enable") for name in names.split(",")]
     with _failing_plainly():
         mock = server._for_test(scenario, overrides)

@@ -14,7 +14,7 @@ from benchmarks.compare.targets import Target, print_targets
 from benchmarks.script import print_table, scratch
 from benchmarks.servers import OURS, ROOT, ours, serving
 
-_TOOLS = ("node", "npm")
+_TOOLS = ["node", "npm"]
 
 
 @click.command(context_settings={"show_default": True})
