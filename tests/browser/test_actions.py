@@ -1,11 +1,13 @@
 """One gesture is one action, on the thing that was meant, and bad input is answered in words."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.inspector import operations
 from tests.support import script
 
 
+@pytest.mark.slow
 def test_a_double_click_is_one_action(inspect, inspector):
     api = inspect(script({"ask": "First?"}, {"ask": "Second?"}))
     inspector.double_click("Ask")

@@ -14,6 +14,7 @@ def expect_entries(inspector, entries):
     expect(inspector.rows.locator("time")).to_have_text(times)
 
 
+@pytest.mark.slow
 def test_paging_to_the_end_and_back(inspect, inspector):
     api = inspect(SIXTY, "audit")
     entries = api.http.get(AUDIT, params={"limit": 200}).json()["entries"]

@@ -14,6 +14,7 @@ curl -s -H "X-API-Key: $ROBOSYSTEMS_API_KEY" -H 'Content-Type: application/json'
 """
 
 
+@pytest.mark.slow
 def test_a_file_named_like_a_built_in_shows_its_own_yaml(inspector, tmp_path):
     (tmp_path / "dev.yaml").write_text("description: Mine alone.\n")
     with MockServer(tmp_path / "dev.yaml") as mock:

@@ -1,5 +1,6 @@
 """What the page holds belongs to one life of one sandbox."""
 
+import pytest
 from playwright.sync_api import expect
 
 from mockserver import MockServer
@@ -52,6 +53,7 @@ def test_nothing_of_the_page_reaches_the_life_after_an_outside_reset(inspect, in
     assert operations(api) == []
 
 
+@pytest.mark.slow
 def test_a_run_inherits_no_trouble_from_its_namesake_before_a_restart(inspector):
     for reason in ("net::ERR_", "status of 429", "status of 409"):
         inspector.allow_network_message(reason, "")

@@ -23,6 +23,7 @@ def mounted_url():
         thread.join()
 
 
+@pytest.mark.slow
 def test_the_page_keeps_to_its_prefix(mounted_url, inspector):
     urls = []
     inspector.page.on("request", lambda request: urls.append(request.url))

@@ -63,6 +63,7 @@ def test_a_link_reopens_a_run_and_survives_a_reset(inspect, inspector):
     expect(inspector.run).to_contain_text("This sandbox has no such run")
 
 
+@pytest.mark.slow
 def test_picking_a_scenario(new_sandboxes, inspect, inspector):
     inspect(view="scenarios")
     inspector.link("run-fails").click()
@@ -156,6 +157,7 @@ def test_at_1280_pixels_no_menu_clips_its_text(inspect, inspector):
     assert inspector.page.locator("select").evaluate_all(CLIPPED_CHOICES) == []
 
 
+@pytest.mark.slow
 def test_every_view_fits_a_phone_and_loads_only_from_the_server(open_api, inspector):
     page, urls = inspector.page, []
     page.set_viewport_size({"width": 375, "height": 700})

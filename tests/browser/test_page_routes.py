@@ -115,6 +115,7 @@ def test_a_used_file_is_never_read_from_the_servers_disk(demo, tmp_path):
         ([("a.yaml", "clock: {speed: [fast]}\nseed: x\ndialect: 3")], "a.yaml:1: clock.speed"),
         ([("a.yaml", "[1, 2]")], "a.yaml"),
         ([("a.yaml", "use: [")], "not valid YAML"),
+        ([("a.yaml", "seed: 1")] * 51, "<= 50"),
     ],
 )
 def test_files_that_do_not_open_say_why(demo, files, reason):

@@ -107,6 +107,7 @@ def test_each_bad_body_shows_its_own_reason(inspect, inspector):
     assert len({inspector.open_request(number).locator(".callout").inner_text() for number in (1, 2, 3)}) == 3
 
 
+@pytest.mark.slow
 def test_filters_search_the_whole_journal(inspect, inspector):
     api = inspect(view="traffic")
     run = api.start(maxCredits=5)

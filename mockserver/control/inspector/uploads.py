@@ -3,7 +3,7 @@
 import re
 from itertools import count
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -15,6 +15,8 @@ from mockserver.scenario.merge import Overrides
 from mockserver.scenario.source import Source
 from mockserver.scenario.yaml_reader import read_yaml
 
+_MOST_FILES = 50
+
 
 class _File(msgspec.Struct):
     """One picked file. A browser tells its name, but not its folder."""
@@ -24,7 +26,9 @@ class _File(msgspec.Struct):
 
 
 class _Request(msgspec.Struct):
-    files: list[_File]
+    """What the page sends. A `speed` wins over the files' own."""
+
+    files: Annotated[list[_File], msgspec.Meta(min_length=1, max_length=_MOST_FILES)]
     speed: str | int | None = None
 
 
