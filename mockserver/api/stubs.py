@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from starlette.datastructures import Headers
@@ -16,8 +16,8 @@ from mockserver.contract.reply import Reply
 from mockserver.contract.secret_names import is_secret_name
 from mockserver.scenario.matching import Text, is_subset
 from mockserver.scenario.model import Stub, StubCondition, StubReply
-from mockserver.scenario.patterns import SlowPattern, TimeBudget
-from mockserver.simulation.refusal import mock_error
+from mockserver.scenario.patterns import TimeBudget
+from mockserver.simulation.misses import Difference, Miss, nearest, trying
 from mockserver.simulation.sessions import Sessions
 from mockserver.simulation.shortlist import Place, Shortlist, exact_values
 from mockserver.text import plural, shorten, show
@@ -47,8 +47,9 @@ class StubTable:
                 self._replies_given.setdefault(stub, 0)
                 return stub
         if operation is None:
-            on_route = [(stub, request.failed(stub)) for stub in self._stubs if request.is_on_route(stub)]
-            exchange.miss = self._nearest_on_route(on_route, request) or _nearest_route(self._stubs, request)
+            on_route = (self._miss(stub, request) for stub in self._stubs if request.is_on_route(stub))
+            if miss := nearest(on_route) or _nearest_route(self._stubs, request):
+                exchange.miss = miss.for_journal()
         return None
 
     def next_reply(self, stub: Stub, writer: ResponseWriter) -> Reply:
@@ -69,19 +70,11 @@ class StubTable:
     def _is_used_up(self, stub: Stub) -> bool:
         return stub.times is not None and self._replies_given[stub] >= stub.times
 
-    def _nearest_on_route(
-        self, on_route: list[tuple[Stub, list[StubCondition]]], request: "_Request"
-    ) -> dict[str, Any] | None:
-        nearest: tuple[tuple[bool, int], Stub, list[str]] | None = None
-        for stub, failed in on_route:
-            reasons = [reason for each in failed for reason in request.differences(each)]
-            if self._is_used_up(stub):
-                reasons.append(f"is used up after {plural(stub.times or 0, 'request')}")
-            # A stub for another GraphQL operation is about something else, however well the rest fits.
-            distance = (any(each.startswith("wants body.operationName ") for each in reasons), len(reasons))
-            if nearest is None or distance < nearest[0]:
-                nearest = distance, stub, reasons[:10]
-        return None if nearest is None else {"rule": nearest[1].name, "reasons": nearest[2]}
+    def _miss(self, stub: Stub, request: "_Request") -> Miss:
+        differences = [difference for each in request.failed(stub) for difference in request.differences(each)]
+        if self._is_used_up(stub):
+            differences.append(Difference("times", lambda: f"is used up after {plural(stub.times or 0, 'request')}"))
+        return Miss(stub.name, differences)
 
 
 def _exact_values(stub: Stub) -> Iterator[tuple[Place, Any]]:
@@ -95,16 +88,17 @@ def _exact_values(stub: Stub) -> Iterator[tuple[Place, Any]]:
             yield (place, name), wanted
 
 
-def _nearest_route(stubs: Sequence[Stub], request: "_Request") -> dict[str, Any] | None:
+def _nearest_route(stubs: Sequence[Stub], request: "_Request") -> Miss | None:
     """The stub with another method, or with a path that differs by a slash or a misspelt segment."""
     method, path = request.exchange.method, request.exchange.path
     scored = ((request.likeness(stub), stub.method == method, stub) for stub in stubs)
     likeness, _, stub = max(scored, key=lambda each: each[:2], default=(0, False, None))
     if stub is None or likeness < _SIMILAR:
         return None
-    reasons = [] if stub.method == method else [f"wants the method {stub.method}, got {method}"]
-    reasons += [] if likeness == 1 else [f"wants the path {show(stub.path, 200)}, got {show(path, 1000)}"]
-    return {"rule": stub.name, "reasons": reasons}
+    differences = [] if stub.method == method else [_said("method", f"wants the method {stub.method}, got {method}")]
+    if likeness < 1:
+        differences.append(_said("path", f"wants the path {show(stub.path, 200)}, got {show(path, 1000)}"))
+    return Miss(stub.name, differences)
 
 
 class _Request:
@@ -131,10 +125,8 @@ class _Request:
         return stub.method == self.exchange.method and self.other_segments(stub) == []
 
     def failed(self, stub: Stub) -> list[StubCondition]:
-        try:
+        with trying(stub.name):
             return [each for each in stub.conditions if not self.passes(each)]
-        except SlowPattern as error:
-            raise mock_error(f"{shorten(stub.name)}: {error}") from None
 
     def other_segments(self, stub: Stub, segments: list[str] | None = None) -> list[tuple[str, str]] | None:
         """Each segment of the stub's path that differs, with the request's. None if their numbers differ."""
@@ -203,15 +195,15 @@ class _Request:
             return _is_written_as(wanted, given[-1])
         return bool(wanted.passes(Text(given[-1], self._budget)))
 
-    def differences(self, condition: StubCondition) -> Iterator[str]:
+    def differences(self, condition: StubCondition) -> Iterator[Difference]:
         """Why a condition failed. These go to the log, so they show no credential."""
         wanted, name = condition.wanted, condition.name
         if condition.place == "user":
             yield _difference("the user", show(wanted), self._user or _ABSENT, is_secret=False)
         elif condition.place == "body_text":
-            yield f"wants the body's text {shorten(wanted.wording, 200)}"
+            yield _said("body_text", f"wants the body's text {shorten(wanted.wording, 200)}")
         elif condition.place == "body" and self._json is _ABSENT:
-            yield f"wants a JSON body, got {'one that is not JSON' if self.exchange.body else 'none'}"
+            yield _said("body", f"wants a JSON body, got {'one that is not JSON' if self.exchange.body else 'none'}")
         elif condition.place == "body":
             yield from _json_differences("body", wanted, self._json)
         else:
@@ -233,7 +225,7 @@ def _is_written_as(wanted: str | float, given: str) -> bool:
         return False
 
 
-def _json_differences(place: str, wanted: Any, given: Any, is_secret: bool = False) -> Iterator[str]:
+def _json_differences(place: str, wanted: Any, given: Any, is_secret: bool = False) -> Iterator[Difference]:
     if isinstance(wanted, dict) and isinstance(given, dict):
         for key, item in wanted.items():
             hides = is_secret or is_secret_name(key)
@@ -245,7 +237,15 @@ def _json_differences(place: str, wanted: Any, given: Any, is_secret: bool = Fal
         yield _difference(place, _outline(wanted), given, is_secret)
 
 
-def _difference(place: str, wording: str, given: Any, is_secret: bool) -> str:
+def _said(place: str, reason: str) -> Difference:
+    return Difference(place, lambda: reason)
+
+
+def _difference(place: str, wording: str, given: Any, is_secret: bool) -> Difference:
+    return Difference(place, partial(_reason, place, wording, given, is_secret))
+
+
+def _reason(place: str, wording: str, given: Any, is_secret: bool) -> str:
     if given is _ABSENT:
         return f"wants {place}, got none" if is_secret else f"wants {place} {shorten(wording, 200)}, got none"
     if is_secret and wording != "to be absent":
