@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 
 if sys.platform == "win32":
@@ -14,9 +16,22 @@ else:
 _START = wall_clock() - monotonic()
 
 
+class Skips:
+    """The real time that a hunt has skipped in one sandbox, while its client and the mock only waited."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self.alarms: dict[Callable[[], None], float] = {}  # what wakes each waiting request, and when
+
+
+# Those of the sandbox whose request is being served.
+skips: ContextVar[Skips | None] = ContextVar("skips", default=None)
+
+
 def now() -> float:
-    """Seconds since 1970 that never jump, for timing traffic."""
-    return _START + monotonic()
+    """Seconds since 1970 that never go back, for timing traffic."""
+    skipped = skips.get()
+    return _START + monotonic() + (skipped.seconds if skipped else 0.0)
 
 
 def monotonic_nanoseconds() -> int:

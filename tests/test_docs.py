@@ -123,7 +123,8 @@ def test_the_tables_of_faults_are_the_declarations():
     }
     assert first_cells == {"do": set(KINDS), "outcome": set(OUTCOME_TITLES)}
     assert all(f"| `{outcome}` | {title} |" in page for outcome, title in OUTCOME_TITLES.items())
-    assert all(f"| `{key.name}` |" in page for key in fields(Fault))
+    keys = {"nth", "for_good", *(key.name for key in fields(Fault))} - {"counts_all"}
+    assert all(f"| `{key}` |" in page for key in keys)
     assert f"| `route` | {', '.join(f'`{group}`' for group in Group)}, or" in page
 
 

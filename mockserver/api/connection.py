@@ -5,6 +5,7 @@ import sys
 
 from starlette.types import Message, Receive, Scope, Send
 
+from mockserver import real_time
 from mockserver.api.concurrency import call_on
 
 # The ASGI extension by which our own server lets the app cut a connection: {"cut": a function}.
@@ -39,9 +40,14 @@ class Connection:
         self._watch()
         self._waiter = self._loop.create_future()
         timer = None if seconds is None else self._loop.call_later(seconds, self._end_wait)
+        skips = real_time.skips.get()
+        if skips and seconds is not None:
+            skips.alarms[self._end_wait] = real_time.now() + seconds
         try:
             await self._waiter
         finally:
+            if skips:
+                skips.alarms.pop(self._end_wait, None)
             if timer is not None:
                 timer.cancel()
 
@@ -64,8 +70,8 @@ class Connection:
         self._end_wait()
 
     async def sleep(self, seconds: float) -> None:
-        until = self._loop.time() + seconds
-        while not self.gone and (left := until - self._loop.time()) > 0:
+        until = real_time.now() + seconds
+        while not self.gone and (left := until - real_time.now()) > 0:
             await self.wait(max(left, 0.001))
 
     async def hang(self) -> None:

@@ -42,7 +42,7 @@ class FrameWriter:
             self._writer.exchange.fault = applied_fault(kind.name)
             self.has_lost_frames |= bool(broken)
             self._has_ended = True
-            await kind.end_stream(self._writer)
+            await kind.end_stream(fault, self._writer)
         elif isinstance(kind, FrameKind) and broken:
             self._writer.exchange.fault = applied_fault(kind.name)
             self.has_lost_frames |= kind.loses_frames

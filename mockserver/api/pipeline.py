@@ -6,6 +6,7 @@ sandboxes/gateway.py picks the sandbox before this, and puts the exchange in the
 from functools import partial
 
 from mockserver.api.admission import admit
+from mockserver.api.consequences import Consequences
 from mockserver.api.context import RequestContext
 from mockserver.api.cors import cors_headers
 from mockserver.api.errors import no_route, refusal_reply
@@ -19,7 +20,7 @@ from mockserver.api.service import Service
 from mockserver.api.writer import ResponseWriter
 from mockserver.contract.reply import Reply
 from mockserver.faults.fault import Group
-from mockserver.faults.kind import ReplyKind
+from mockserver.faults.kind import ReplyKind, WorldKind
 from mockserver.faults.kinds import KINDS
 from mockserver.faults.labels import DELAY, applied_fault, label_of
 from mockserver.scenario.model import Stub
@@ -97,6 +98,8 @@ async def _carry_out(request: RequestContext, route: Route | None, stub: Stub | 
             return request.service.stubs.next_reply(stub, request.writer)
         assert route is not None and operation is not None
         admit(request, route, operation)
+        if fault and isinstance(kind := KINDS.get(fault.do or ""), WorldKind):
+            kind.befall(fault, Consequences(request))
         return await route.handler(request)
     except Refusal as refusal:
         return refusal_reply(refusal, request.exchange, request.id)

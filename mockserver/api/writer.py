@@ -27,6 +27,10 @@ class ResponseWriter:
         self.exchange, self.connection = exchange, connection
         self.headers: RawHeaders = []  # for whatever reply follows
 
+    @property
+    def is_gone(self) -> bool:
+        return self.connection.gone
+
     async def send(self, reply: Reply) -> None:
         if self.connection.gone:
             return

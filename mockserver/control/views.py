@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from mockserver.api.events import event_data
 from mockserver.api.results import error_text, result
 from mockserver.contract.moments import SECOND, format_moment
+from mockserver.faults.fault import Fault
 from mockserver.faults.table import ActiveFault
 from mockserver.sandboxes.sandbox import Sandbox
 from mockserver.scenario.model import Write
@@ -57,9 +58,14 @@ def sandbox_state(sandbox: Sandbox) -> dict[str, Any]:
 
 
 def _fault_state(active: ActiveFault) -> dict[str, Any]:
-    keys = {key: value for key, value in asdict(active.fault).items() if value not in (None, 0, ())}
-    delay = {"delay": active.fault.delay / SECOND} if active.fault.delay else {}
-    return {"id": active.id, **keys, **delay, "hits": active.hits}
+    fault, plain = active.fault, asdict(Fault())
+    keys = {key: value for key, value in asdict(fault).items() if value != plain[key] or key == "route"}
+    if keys.pop("counts_all", False):
+        keys |= {"nth": keys.pop("skip", 0) + 1, **({"for_good": True} if fault.lasts else {})}
+        if fault.times == 1:
+            del keys["times"]
+    durations = {key: keys[key] / SECOND for key in ("delay", "every") if key in keys}
+    return {"id": active.id, **keys, **durations, "hits": active.hits}
 
 
 def run_summary(run: Run, simulation: Simulation) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from mockserver.contract.operations import operations
 from mockserver.faults.fault import OUTCOME_TITLES, Group, Outcome
-from mockserver.faults.kind import EndingKind, FrameKind, ReplyKind
+from mockserver.faults.kind import EndingKind, FrameKind, ReplyKind, WorldKind
 from mockserver.faults.kinds import KINDS
 
 
@@ -14,7 +14,7 @@ def menus() -> dict[str, Any]:
             {
                 "name": name,
                 "title": kind.title,
-                "on_any_route": isinstance(kind, ReplyKind),
+                "on_any_route": isinstance(kind, (ReplyKind, WorldKind)),
                 "counts_events": isinstance(kind, (FrameKind, EndingKind)),
                 "takes_fields": kind.takes_fields,
             }

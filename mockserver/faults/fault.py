@@ -1,8 +1,13 @@
 """A fault, as a scenario declares it."""
 
+from collections.abc import Mapping
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
+
+# What people's text may hold, and a format has to escape.
+ODD_TEXT = 'Odd "one", x | y <q-x>\nz '
 
 
 class Group(StrEnum):
@@ -36,6 +41,9 @@ class Outcome(StrEnum):
     EXPIRE = "expire"
     ASK = "ask"
     HOLD = "hold"
+    CHEAPER = "cheaper"
+    ODD_TEXT = "odd_text"
+    LONG_TEXT = "long_text"
 
 
 # Each completes the sentence "The run ...".
@@ -50,6 +58,9 @@ OUTCOME_TITLES = {
     Outcome.EXPIRE: "expires before its result is read",
     Outcome.ASK: "stops to ask a question",
     Outcome.HOLD: "stays running until it is released",
+    Outcome.CHEAPER: "uses fewer tokens and credits",
+    Outcome.ODD_TEXT: "answers with quotes, a comma, a bar, a tag and a line break",
+    Outcome.LONG_TEXT: "answers with 100,000 characters",
 }
 
 
@@ -58,10 +69,9 @@ class Fault(Struct, frozen=True, eq=False):
 
     route: str = "any"
     operator: str | None = None
-    nth: int | None = None
-    for_good: bool = False
     skip: int = 0
     times: int | None = None
+    counts_all: bool = False  # `skip` and `times` also count the requests that other faults took, as `nth` does
     rate: float | None = None
     status: int | None = None
     retry_after: int | None = None
@@ -70,8 +80,11 @@ class Fault(Struct, frozen=True, eq=False):
     after_events: int | None = None
     fields: tuple[str, ...] = ()
     outcome: tuple[str, ...] = ()
+    page_size: int = 20
+    values: Mapping[str, Any] = {}
+    every: int = 1_000_000  # microseconds
 
     @property
     def lasts(self) -> bool:
         """Whether it hits every later request on its route too."""
-        return self.for_good or (self.nth is None and self.times is None and self.rate is None)
+        return self.times is None and self.rate is None

@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from mockserver.contract.exchange import Exchange
@@ -25,10 +26,14 @@ class Wire(Protocol):
 
     exchange: Exchange
 
+    @property
+    def is_gone(self) -> bool:
+        """Whether the client has left."""
+
     async def send(self, reply: Reply) -> None: ...
 
     async def write(self, data: bytes) -> None:
-        """Send more of a stream."""
+        """Send more of a body."""
 
     async def end(self) -> None:
         """End a stream properly."""
@@ -47,14 +52,32 @@ class CarryOut(Protocol):
     async def __call__(self) -> Reply: ...
 
 
+class Site(NamedTuple):
+    """A request that a hunt has seen, as much of it as decides which faults fit there."""
+
+    changes: bool  # it is no GET
+    is_served: bool  # it got a 2xx that the contract describes
+    events: int = 0  # in its reply, if that is a stream
+    items: int = 0  # on its page, if it asked for a list
+    is_paged_by_offset: bool = False
+    has_session: bool = False  # it carries a token that can expire
+
+
 class Kind:
-    """A value of a fault's `do`. A kind derives from one or more of the three classes below."""
+    """A value of a fault's `do`. A kind derives from one or more of the four classes below."""
 
     name: ClassVar[str]
     title: ClassVar[str]  # for menus and reports
     carries_out: ClassVar[bool] = True  # the request still takes effect
     alters_reply: ClassVar[bool] = True  # the reply is not one that the contract describes
     takes_fields: ClassVar[bool] = False
+    stalls: ClassVar[bool] = False  # a client waits until its own timeout
+    # For a kind that only does what the contract allows, so that the job can still be done: how a client copes.
+    remedy: ClassVar[str | None] = None
+
+    def tries(self, site: Site) -> Iterable[dict[str, Any]]:
+        """The fault's other keys, once for each way in which a hunt should try this kind at a request."""
+        return ()
 
 
 class ReplyKind(Kind, ABC):
@@ -77,16 +100,37 @@ class EndingKind(Kind, ABC):
     """A kind that ends a stream early, after `after_events` frames."""
 
     @abstractmethod
-    async def end_stream(self, wire: Wire) -> None: ...
+    async def end_stream(self, fault: Fault, wire: Wire) -> None: ...
+
+
+class World(Protocol):
+    """What a fault can make happen inside the service, as it takes up a valid request."""
+
+    def expire_token(self) -> None:
+        """End the request's token as if its time were up, and so refuse the request."""
+
+    def cap_page(self, size: int) -> None: ...
+
+    def charge_someone(self) -> None:
+        """Bill a model call of another run to the same balance."""
+
+
+class WorldKind(Kind, ABC):
+    """A kind that changes the world, after which the service answers as it always does."""
+
+    alters_reply = False
+
+    @abstractmethod
+    def befall(self, fault: Fault, world: World) -> None: ...
 
 
 KINDS: dict[str, Kind] = {}
-_Kind = TypeVar("_Kind", bound=type[ReplyKind] | type[FrameKind] | type[EndingKind])
+_Kind = TypeVar("_Kind", bound=type[ReplyKind] | type[FrameKind] | type[EndingKind] | type[WorldKind])
 
 
 def declare(kind: _Kind) -> _Kind:
     """Make a kind known to scenarios, the inspector and the pipeline. One that lacks a part fails here."""
-    if not issubclass(kind, (ReplyKind, FrameKind, EndingKind)) or not kind.title or kind.name in KINDS:
-        raise TypeError(f"{kind.__name__} needs a new name, a title, and a base of ReplyKind, FrameKind or EndingKind.")
+    if not issubclass(kind, (ReplyKind, FrameKind, EndingKind, WorldKind)) or not kind.title or kind.name in KINDS:
+        raise TypeError(f"{kind.__name__} needs a new name, a title, and a base of this module, such as ReplyKind.")
     KINDS[kind.name] = kind()
     return kind

@@ -20,12 +20,10 @@ class ActiveFault(Struct):
     def takes_request(self) -> bool:
         """Whether it hits a request on its route that no earlier fault took."""
         fault = self.fault
-        if fault.nth is not None:
-            return self.seen >= fault.nth and (fault.for_good or self.seen < fault.nth + (fault.times or 1))
-        if self.hits == fault.times:
-            return False
-        self.seen += 1
-        return self.seen > fault.skip and (fault.rate is None or self.random.random() < fault.rate)
+        self.seen += not fault.counts_all
+        spent = self.seen - fault.skip - 1 if fault.counts_all else self.hits
+        is_due = self.seen > fault.skip and (fault.times is None or spent < fault.times)
+        return is_due and (fault.rate is None or self.random.random() < fault.rate)
 
 
 class FaultTable:
@@ -64,7 +62,7 @@ class FaultTable:
             and (each.fault.operator is None or each.fault.operator == operator())
         ]
         for each in fitting:
-            each.seen += each.fault.nth is not None
+            each.seen += each.fault.counts_all
         for each in fitting:
             if (needs_credential or each.fault.status not in (401, 403)) and each.takes_request():
                 each.hits += 1

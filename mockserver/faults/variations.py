@@ -48,3 +48,8 @@ def _holds_news(name: str, value: Any) -> bool:
     if name == "metadata" and isinstance(value, dict):
         return any(map(value.get, _STOP_FLAGS)) or value.get("stop_reason", "complete") != "complete"
     return name in _NEWS and bool(value)
+
+
+def identity(item: dict[str, Any]) -> str:
+    """What tells an item of a list from the others."""
+    return str(next((item[name] for name in ("id", "operation_id", "thread_id", "user_id") if item.get(name)), item))

@@ -46,6 +46,7 @@ class Gateway:
         if scope["type"] == "websocket":
             await send({"type": "websocket.close"})
             return
+        real_time.skips.set(None)  # a host may hand on the context of the connection's last request
         connection = Connection(scope, receive, send)
         writer = ResponseWriter(Exchange.from_scope(scope, real_time.now()), connection)
         try:
@@ -70,7 +71,7 @@ class Gateway:
 
     async def _handle(self, writer: ResponseWriter, refused: Refusal | None) -> None:
         exchange, sandboxes = writer.exchange, self._sandboxes
-        name = sandbox_name(exchange, sandboxes)
+        name = sandboxes.leased or sandbox_name(exchange, sandboxes)
         try:
             # In a thread, so that loading a huge scenario doesn't stall the other sandboxes.
             sandbox = sandboxes.existing(name) or await asyncio.to_thread(sandboxes.open, name)
@@ -94,6 +95,9 @@ class Gateway:
     async def _serve(self, sandbox: Sandbox, writer: ResponseWriter, refused: Refusal | None) -> None:
         exchange = writer.exchange
         exchange.sandbox = sandbox.name
+        real_time.skips.set(sandbox.skips)
+        if sandbox.skips:
+            exchange.started = exchange.ended = exchange.started + sandbox.skips.seconds
         entry = sandbox.journal.open(exchange, sandbox.scenario.dialect.name)
         sandbox.connections.add(writer.connection)
         for wake in sandbox.watchers:

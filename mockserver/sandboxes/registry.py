@@ -48,6 +48,7 @@ class Sandboxes:
         self.latest_loader = self.loader  # that of the last reload, even a failed one: it knows the files to watch
         self.archive: Archive | None = None  # if set, keeps the traffic of sandboxes that are gone
         self.unsuffixed = DEFAULT  # where a request goes that names no sandbox
+        self.leased: str | None = None  # if set, where every request goes, whichever sandbox it names
         self.overrides = overrides  # for every sandbox, under its own
         self.reload_error: ScenarioError | None = None
         self.reloads = 0

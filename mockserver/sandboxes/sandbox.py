@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from mockserver.api.connection import Connection
 from mockserver.api.service import Service
+from mockserver.real_time import Skips
 from mockserver.sandboxes.unused import unused_rules
 from mockserver.scenario.loader import ScenarioSpec
 from mockserver.scenario.merge import Overrides
@@ -57,6 +58,7 @@ class Sandbox:
         self.service = Service(scenario, lenient, lock)
         self.journal = Journal()
         self.journal.find_unused = partial(unused_rules, self.service)
+        self.skips: Skips | None = None  # set by a hunt that skips its client's waits
         self.added_bytes = 0  # of the rules that were added to it
         self.connections: set[Connection] = set()  # of the requests being answered
         self.watchers: set[Callable[[], None]] = set()  # called at each new request

@@ -27,7 +27,7 @@ OPERATOR_ALIASES = {"cypher": "analyst"}
 # The writes that are served without being declared, and the family of each.
 BUILT_IN_WRITES = {"create-agent": "roboledger", "remember": "graph", "auto-map-elements": "roboledger"}
 # JSON Schema takes 429.0 for an integer.
-_WHOLE_NUMBERS: tuple[str, ...] = ("skip", "nth", "times", "status", "retry_after", "after_events")
+_WHOLE_NUMBERS: tuple[str, ...] = ("skip", "nth", "times", "status", "retry_after", "after_events", "page_size")
 _USUAL_TOKENS = Tokens(input=2000, output=300)
 
 
@@ -154,4 +154,9 @@ def build_fault(data: dict[str, Any]) -> Fault:
     )
     if "operator" in data:
         fields["operator"] = OPERATOR_ALIASES.get(data["operator"], data["operator"])
+    if "every" in data:
+        fields["every"] = parse_duration(data["every"])
+    for_good = fields.pop("for_good", False)
+    if nth := fields.pop("nth", None):
+        fields.update(skip=nth - 1, times=None if for_good else fields.get("times", 1), counts_all=True)
     return Fault(**fields)

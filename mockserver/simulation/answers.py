@@ -29,7 +29,9 @@ def answer_of(run: RunRecord) -> tuple[str, dict[str, Any]]:
         own = {"cypher": None, "rows": [], "result_count": 0, "loop_iterations": len(run.calls)}
     if run.spec.operator is AUTHOR:
         own["writes"] = run.writes
-    content = CANCELLED_ANSWER if run.stopped_by == CANCELLED else run.spec.answer_prefix + _content(run, own)
+    content = CANCELLED_ANSWER
+    if run.stopped_by != CANCELLED:
+        content = run.spec.answer_prefix + _content(run, own) + run.spec.answer_suffix
     if not is_mapping:
         own["hit_step_limit"] = stop == STEP_LIMIT
         own["hit_credit_ceiling"] = stop == CEILING

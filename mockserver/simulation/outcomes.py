@@ -1,12 +1,13 @@
 """Changes a run so that it has the outcome that a fault names."""
 
+from random import Random
 from typing import assert_never
 
 from msgspec.structs import replace
 
 from mockserver.contract.moments import SECOND
-from mockserver.faults.fault import Outcome
-from mockserver.scenario.model import Ask, Call, Cancel, Fail, Hold, Step, Write
+from mockserver.faults.fault import ODD_TEXT, Outcome
+from mockserver.scenario.model import Ask, Call, Cancel, Fail, Hold, Step, Tokens, Write
 from mockserver.simulation.operators import AUTHOR, READ_TOOLS
 from mockserver.simulation.run_record import CEILING, STEP_LIMIT, RunSpec
 
@@ -43,6 +44,19 @@ def impose(outcome: Outcome, spec: RunSpec) -> None:
             steps = (*steps[:1], Ask("Include the draft entries?"), *steps[1:])
         case Outcome.HOLD:
             steps = (*steps[:1], Hold("outcome"), *steps[1:])
+        case Outcome.CHEAPER:
+            share = Random(f"{spec.key}/{script.answer_call.centicredits}").uniform(0.55, 0.85)
+            steps = tuple(_cheaper(step, share) if isinstance(step, Call) else step for step in steps)
+            script = replace(script, answer_call=_cheaper(script.answer_call, share))
+        case Outcome.ODD_TEXT:
+            spec.answer_prefix += ODD_TEXT
+        case Outcome.LONG_TEXT:
+            spec.answer_suffix = " é€" * 33_333
         case _:
             assert_never(outcome)
     spec.script = replace(script, steps=steps)
+
+
+def _cheaper(call: Call, share: float) -> Call:
+    tokens = Tokens(*(int(count * share) for count in call.tokens))
+    return replace(call, tokens=tokens, centicredits=max(100, int(call.centicredits * share)))

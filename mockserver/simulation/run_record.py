@@ -32,6 +32,7 @@ class RunSpec(Struct):
     uses_rag: bool = True
     recorded_id: str | None = None  # if set, the run replays a recording under this id, with its audit entries
     answer_prefix: str = ""
+    answer_suffix: str = ""
     # Set by a fault's outcome.
     flags_as: Mapping[str | None, str | None] | None = None  # what the result reports, by what stopped the run
     is_expired: bool = False

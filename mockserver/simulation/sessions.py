@@ -16,6 +16,7 @@ REVOCATIONS = 100_000
 
 _GRACE_AFTER_REFRESH = 5 * SECOND
 _GRACE_AFTER_EXPIRY = 300 * SECOND
+_EXPIRED_EARLY = -1  # in place of the moment of a revocation
 
 
 class Sessions:
@@ -63,6 +64,10 @@ class Sessions:
         if len(self._revoked) > REVOCATIONS:
             self._revoked.popitem(last=False)
 
+    def expire(self, token: str) -> None:
+        """End a token before its time. As one that has just expired, it can still be refreshed."""
+        self.revoke(token, _EXPIRED_EARLY)
+
     def sign_in(self, email: str, password: str) -> User:
         wanted = email.casefold()
         user = next((user for user in self.scenario.users.values() if user.email.casefold() == wanted), None)
@@ -78,7 +83,7 @@ class Sessions:
             raise Refusal(401, "Invalid or expired token")
         if overdue > _GRACE_AFTER_EXPIRY:
             raise Refusal(401, "Token expired beyond grace period")
-        if self.is_revoked(token):
+        if self.is_revoked(token) and self._revoked.get(hash(_listed_form(token))) != _EXPIRED_EARLY:
             raise Refusal(401, "Token has been revoked" if overdue >= 0 else "Token verification failed - not expired")
         if user is None:
             raise Refusal(401, "User not found or inactive")

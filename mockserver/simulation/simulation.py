@@ -59,7 +59,7 @@ class Simulation:
         self.runs: OrderedDict[str, Run] = OrderedDict()
         self.unfinished: dict[str, Run] = {}
         self.runs_started = 0
-        # If set, gives the text that a run's answer starts with, so that a drill can find it in a command's output.
+        # If set, gives the text that a run's answer starts with, so that a hunt can find it in a command's output.
         self.answer_prefix: Callable[[RunSpec], str] | None = None
         self._pending: dict[str, None] = {}
         # No bound method: runs would point back here, and a deleted sandbox would wait for the garbage collector.
@@ -154,10 +154,10 @@ class Simulation:
         first = self.runs.get(self._recent.get(identity, "")) if identity else None
         if first and first.age < _DUPLICATE_WINDOW and not (first.delivered and self.clock.is_instant):
             return Started(first, True, None)
-        for outcome in outcomes:
-            impose(Outcome(outcome), spec)
         if self.answer_prefix:
             spec.answer_prefix = self.answer_prefix(spec)
+        for outcome in outcomes:
+            impose(Outcome(outcome), spec)
         if isinstance(match, RunRule):
             self.rulebook.use(match)
         if len(self.runs) >= limits.RUNS:

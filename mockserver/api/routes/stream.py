@@ -105,7 +105,7 @@ class Stream:
 
     async def _follow(self, frames: list[Frame], position: int) -> None:
         run, writer = self._run, self._writer
-        ping_at = real_time.monotonic() + PING_SECONDS
+        ping_at = real_time.now() + PING_SECONDS
         while not writer.is_over:
             for index in range(position, position := len(run.events)):
                 frames.append(self._frame(index))
@@ -114,9 +114,9 @@ class Stream:
                     return
             await writer.send(frames)
             frames = []
-            keepalive_at = real_time.monotonic() + KEEPALIVE_SECONDS
+            keepalive_at = real_time.now() + KEEPALIVE_SECONDS
             while position == len(run.events) and not frames and not writer.is_over:
-                now = real_time.monotonic()
+                now = real_time.now()
                 if now >= ping_at:
                     ping_at = now + PING_SECONDS
                     await writer.comment(f"ping - {format_moment(self._clock.now).replace('T', ' ')}")
