@@ -204,6 +204,13 @@ def cursor_never_updated(api, bug):
             api.http.get(AUDIT)
 
 
+@client_for("changed-query")
+def filter_left_off_later_pages(api, bug):
+    asked = {"surface": "api", "limit": 5}
+    cursor = api.http.get(AUDIT, params=asked).json()["next_cursor"]
+    api.http.get(AUDIT, params={"cursor": cursor, **({} if bug else asked), "limit": 9})
+
+
 def faults(*listed):
     return {"faults": list(listed)}
 

@@ -34,7 +34,7 @@ class Exchange:
         *("body", "chunks", "ended", "fault", "headers", "is_open", "is_stub", "method", "miss", "note", "number"),
         *("operation", "origin", "path", "path_parameters", "query", "reply_headers", "rule", "run_id", "sandbox"),
         *("started", "status", "target", "credential", "is_valid", "root_path", "unknown_sandbox", "fault_lasts"),
-        *("closed", "run_wrote", "session_user", "scheme"),
+        *("withheld", "closed", "run_wrote", "session_user", "scheme"),
     )
 
     def __init__(self, method: str, target: str, headers: dict[str, str], started: float, origin: str = "") -> None:
@@ -62,6 +62,7 @@ class Exchange:
         self.is_stub = False
         self.fault: AppliedFault | None = None
         self.fault_lasts = False  # the fault will hit every retry too
+        self.withheld: set[str] = set()  # the fields of the reply that the fault left out, or sent as null
         self.rule: str | None = None
         self.miss: dict[str, Any] | None = None
         self.run_id: str | None = None

@@ -278,7 +278,8 @@ class Variation(ReplyKind, FrameKind):
     """A kind that changes the fields of a successful reply, or of each event, as the service is free to."""
 
     @abstractmethod
-    def vary(self, fault: Fault, schema: dict[str, Any], value: Any) -> None: ...
+    def vary(self, fault: Fault, schema: dict[str, Any], value: Any, withheld: set[str]) -> None:
+        """Change the value, and add to `withheld` the names of the fields that it no longer gives."""
 
     async def answer(self, fault: Fault, wire: Wire, carry_out: CarryOut) -> None:
         reply, operation = await carry_out(), wire.exchange.operation
@@ -289,13 +290,13 @@ class Variation(ReplyKind, FrameKind):
             and (schema := operation.reply_schema(reply.status))
         ):
             value = orjson.loads(reply.body)
-            self.vary(fault, schema, value)
+            self.vary(fault, schema, value, wire.exchange.withheld)
             reply = replace(reply, body=compact_json(value))
         await wire.send(reply)
 
     async def write_frame(self, fault: Fault, wire: Wire, frame: Frame) -> None:
         data = deepcopy(frame.data)
-        self.vary(fault, event_schema(frame.name), data)
+        self.vary(fault, event_schema(frame.name), data, wire.exchange.withheld)
         await wire.write(Frame(frame.name, data).encode())
 
 
@@ -306,9 +307,10 @@ class Nullify(Variation):
     name, title, alters_reply, takes_fields = "nullify", "Send null where the contract allows it", False, True
     remedy = "The contract lets that be null. Give it a default, or show that it is unknown."
 
-    def vary(self, fault: Fault, schema: dict[str, Any], value: Any) -> None:
+    def vary(self, fault: Fault, schema: dict[str, Any], value: Any, withheld: set[str]) -> None:
         for holder, name in variations.nullable_fields(schema, value, fault.fields):
             holder[name] = None
+            withheld.add(name)
 
 
 @declare
@@ -318,9 +320,10 @@ class Omit(Variation):
     name, title, alters_reply, takes_fields = "omit", "Leave optional fields out", False, True
     remedy = "The contract makes that optional. Give it a default, or show that it is unknown."
 
-    def vary(self, fault: Fault, schema: dict[str, Any], value: Any) -> None:
+    def vary(self, fault: Fault, schema: dict[str, Any], value: Any, withheld: set[str]) -> None:
         for holder, name in variations.optional_fields(schema, value, fault.fields):
             del holder[name]
+            withheld.add(name)
 
 
 @declare
@@ -330,7 +333,7 @@ class Extend(Variation):
     name, title = "extend", "Add unknown fields and events"
     remedy = "Ignore the fields, events and comments that you don't know."
 
-    def vary(self, fault: Fault, schema: dict[str, Any], value: Any) -> None:
+    def vary(self, fault: Fault, schema: dict[str, Any], value: Any, withheld: set[str]) -> None:
         for holder in variations.records(schema, value):
             holder["added_later"] = "a field from a later version"
 
@@ -348,7 +351,7 @@ class VaryItems(Variation):
 
     name, title, alters_reply = "vary_items", "Give some of the list's items other values", False
 
-    def vary(self, fault: Fault, schema: dict[str, Any], value: Any) -> None:
+    def vary(self, fault: Fault, schema: dict[str, Any], value: Any, withheld: set[str]) -> None:
         for holder in variations.records(schema, value):
             if holder.keys() >= fault.values.keys() and crc32(variations.identity(holder).encode()) % 3 == 0:
                 holder.update(fault.values)

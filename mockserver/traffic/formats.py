@@ -122,10 +122,10 @@ def summary(report: Report, strict: bool) -> str:
     found = f"{plural(errors, 'error')}, {plural(len(report.findings) - errors, 'warning')}."
     checked = f"{plural(counts['checked'], 'request')} checked{f' ({others})' if others else ''}"
     outcome = "Failed" if not report.passes(strict) else "Partly checked" if report.gaps(strict) else "Passed"
-    return f"{outcome}: {checked}. {_lack_of_evidence(report, strict) or found}"
+    return f"{outcome}: {checked}. {lack_of_evidence(report, strict) or found}"
 
 
-def _lack_of_evidence(report: Report, strict: bool) -> str | None:
+def lack_of_evidence(report: Report, strict: bool) -> str | None:
     """Why the check fails, if it fails for what it could not see."""
     if not report.counts["checked"]:
         reasons = {reason for reason, _ in report.skipped}
@@ -135,7 +135,7 @@ def _lack_of_evidence(report: Report, strict: bool) -> str | None:
 
 
 def _cases(report: Report, strict: bool) -> list[Case]:
-    cases = [Case("traffic", _lack_of_evidence(report, strict), as_text(report, strict))]
+    cases = [Case("traffic", lack_of_evidence(report, strict), as_text(report, strict))]
     for name, rule in rules().items():
         if name in report.enabled or not rule.is_opt_in:
             text = describe(finding for finding in report.findings if finding.rule == name)

@@ -80,7 +80,12 @@ async def map_elements(request: RequestContext) -> Reply:
         # The service queues the task as it is: with no question, and leaving the credits for the worker to check.
         asked = {"message": "", "context": {"mapping_id": request.body["mapping_id"]}}
         run, is_duplicate, match = request.simulation.start(
-            request.user.id, request.graph, "mapping", asked, has_gates=False
+            request.user.id,
+            request.graph,
+            "mapping",
+            asked,
+            request.fault.outcome if request.fault else (),
+            has_gates=False,
         )
         request.note_match(match)
         links = links_of(request, run, "stream", "status", "cancel")

@@ -20,8 +20,13 @@ class DuplicateRun(SequenceRule):
         "Follow or cancel the first run. After a timeout, a cut connection or a 504 the run may have started, "
         "so let a person decide whether to pay again."
     )
+    _BROWSERS = (
+        " A browser does this by itself when a connection that it had used before is cut, and an app can't prevent it. "
+        "The service takes the same request within 30 s for the first run, so keep nonces out of the body."
+    )
 
     def __init__(self) -> None:
+        self._cut: RequestSummary | None = None  # the latest start, if it got no reply
         # By request: the id of the run that the client has yet to see end, or else when it may ask again.
         self._latest: Memory[int, str | float] = Memory()
         self._request_of: Memory[str, int] = Memory()
@@ -30,7 +35,11 @@ class DuplicateRun(SequenceRule):
 
     def take(self, request: RequestSummary) -> Blame | None:
         if request.starts_run:
-            return (self.finding(), request) if self._is_repeat(request) else None
+            was_cut, self._cut = self._cut, request if request.status == 0 else None
+            if not self._is_repeat(request):
+                return None
+            is_instant = was_cut and was_cut.request == request.request and request.started - was_cut.closed < 0.05
+            return self.finding(remedy=self.remedy + (self._BROWSERS if is_instant else "")), request
         is_over = request.run_id and (request.ends_run or request.operation.id == CANCEL)
         for run_id in [request.run_id or ""] if is_over else request.finished_runs:
             asked = self._request_of.pop(run_id, None)
