@@ -128,7 +128,7 @@ def _located(scenario: Any, *folders: Any) -> Any:
 
 
 def _chosen_dialect(config: pytest.Config) -> str | None:
-    from mockserver.drills.environment import PLUGIN_DIALECT
+    from mockserver.drivers.environment import PLUGIN_DIALECT
 
     dialect = config.getoption("mockserver_dialect") or os.environ.get(PLUGIN_DIALECT)
     return dialect if dialect in _DIALECTS else None
@@ -152,8 +152,8 @@ def _mockserver_session_dialect(pytestconfig: pytest.Config) -> str | None:
 @pytest.fixture(scope="session")
 def _mockserver_reports() -> Iterator[Report | None]:
     """Keeps requests from an office proxy. Under `mockserver run`, gives the report that goes to it at the end."""
-    from mockserver.drills.environment import REPORT_DIR, without_proxy_for_loopback
-    from mockserver.drills.run_reports import report_for_run
+    from mockserver.drivers.environment import REPORT_DIR, without_proxy_for_loopback
+    from mockserver.drivers.run_reports import report_for_run
 
     with pytest.MonkeyPatch.context() as patch, report_for_run(os.environ.get(REPORT_DIR)) as report:
         if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):

@@ -21,11 +21,17 @@ class Skips:
 
     def __init__(self) -> None:
         self.seconds = 0.0
+        self.is_quiet = False  # no request has come, gone or been written to since the client last asked
         self.alarms: dict[Callable[[], None], float] = {}  # what wakes each waiting request, and when
 
 
 # Those of the sandbox whose request is being served.
 skips: ContextVar[Skips | None] = ContextVar("skips", default=None)
+
+
+def note_traffic() -> None:
+    if skipped := skips.get():
+        skipped.is_quiet = False
 
 
 def now() -> float:

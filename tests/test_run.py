@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mockserver.drills.environment import VARIABLES
+from mockserver.drivers.environment import VARIABLES
 from tests.commands import python
 from tests.support import COMMAND, cli, environment
 

@@ -28,6 +28,7 @@ class Connection:
 
     async def send(self, message: Message) -> None:
         self._has_started = True
+        real_time.note_traffic()
         try:
             await self._send(message)
         except OSError:  # how a server may say that the client has left, since ASGI 2.4
@@ -89,6 +90,7 @@ class Connection:
 
     def stop_watching(self) -> None:
         """Call when the request ends, however it does."""
+        real_time.note_traffic()
         if self._watcher is not None:
             self._watcher.cancel()
             self._watcher = None

@@ -9,10 +9,10 @@ import click
 
 from mockserver.cli import options
 from mockserver.cli.output import emit_report
-from mockserver.drills.environment import PLUGIN_DIALECT, REPORT_DIR, VARIABLES, mock_variables
+from mockserver.drivers.environment import PLUGIN_DIALECT, REPORT_DIR, VARIABLES, mock_variables
 
 if TYPE_CHECKING:
-    from mockserver.drills.attached import Terminal
+    from mockserver.drivers.attached import Terminal
     from mockserver.sandboxes.registry import Sandboxes
     from mockserver.traffic.report import Report
 
@@ -45,7 +45,7 @@ def run(
 
     If COMMAND fails, its exit code is ours.
     """
-    from mockserver.drills.attached import Terminal
+    from mockserver.drivers.attached import Terminal
     from mockserver.sandboxes.registry import Sandboxes
     from mockserver.traffic.report import merged
 
@@ -77,7 +77,7 @@ def run(
 def _run_once(
     command: tuple[str, ...], terminal: "Terminal", sandboxes: "Sandboxes", tls: bool
 ) -> tuple[int, "Report"]:
-    from mockserver.drills.run_reports import plugin_reports
+    from mockserver.drivers.run_reports import plugin_reports
     from mockserver.sandboxes.archive import Archive
     from mockserver.sandboxes.sandbox import DEFAULT
     from mockserver.server.background import Background

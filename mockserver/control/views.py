@@ -64,7 +64,7 @@ def _fault_state(active: ActiveFault) -> dict[str, Any]:
         keys |= {"nth": keys.pop("skip", 0) + 1, **({"for_good": True} if fault.lasts else {})}
         if fault.times == 1:
             del keys["times"]
-    durations = {key: keys[key] / SECOND for key in ("delay", "every") if key in keys}
+    durations: dict[str, float] = {key: keys[key] / SECOND for key in ("delay", "every") if key in keys}
     return {"id": active.id, **keys, **durations, "hits": active.hits}
 
 

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from mockserver import real_time
 from mockserver.drills.case import Case
-from mockserver.drills.environment import mock_variables
 from mockserver.drills.marks import answer_prefix
 from mockserver.drills.process import CASE_DIR, CommandResult, Process
 from mockserver.drills.result_files import ResultFiles
 from mockserver.drills.trial import Ending, Trial
+from mockserver.drivers.environment import mock_variables
 from mockserver.sandboxes.registry import Sandboxes
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox, SandboxSpec
 from mockserver.scenario.loader import ScenarioSpec

@@ -34,7 +34,8 @@ class Examiner:
 
     async def take_baselines(self, dialects: Sequence[str]) -> None:
         """Each dialect gets a baseline or an obstacle."""
-        engine, baselines = self._engine, {}
+        engine = self._engine
+        baselines: dict[str, list[Trial]] = {}
         for dialect in dialects:
             plays = await self._baseline(Case(dialect), is_first=not baselines)
             if problem := self._problem_with(plays):
@@ -84,7 +85,8 @@ class Examiner:
         one, two = _asked(plays[0]), _asked(trial)
         if label := next(iter((one - two) + (two - one)), None):
             counts = f"{label} came {one[label]} times in the first and {two[label]} in the second"
-            return f"two runs made different requests: {counts}. Faults go by position, so each must ask the same. {terms.keep_state}"
+            rule = "Faults go by position, so each must ask the same."
+            return f"two runs made different requests: {counts}. {rule} {terms.keep_state}"
         return None
 
     async def take_survey(self) -> None:
@@ -133,7 +135,7 @@ class Examiner:
             remedy=flaw.remedy,
             case=trial.case,
             observation=trial.observation,
-            usual=usual and usual.observation,
+            usual=usual.observation if usual else None,
         )
 
     def fill_in(self, result: HuntResult) -> HuntResult:

@@ -98,7 +98,7 @@ class Drill:
             exercise.should_recover,
             outcome,
             trial.observation,
-            usual and usual.observation,
+            usual.observation if usual else None,
             bugs,
             failures,
             verdict.not_judged,
@@ -132,7 +132,7 @@ def _is_exercised(exercise: Exercise, trial: Trial, usual: Trial | None) -> bool
     keys, ceilings = exercise.keys, exercise.ceilings
     # A request's own ceiling may lift the scenario's.
     if (keys.get("faults") and trial.hits) or any(
-        run.cut_short_by or not ceilings[run.rule] for run in trial.runs if run.rule in ceilings
+        run.cut_short_by or not ceilings[run.rule or ""] for run in trial.runs if run.rule in ceilings
     ):
         return True
     asked = {request.operation: request.status for request in trial.requests}

@@ -99,7 +99,7 @@ def _requests(exchanges: list[Exchange], summaries: dict[int, RequestSummary]) -
         summary = None if exchange.is_stub else summaries.get(exchange.number)
         if summary is None and not exchange.is_stub:
             continue  # it never came as far as the faults
-        operation, query = summary and summary.operation, dict(exchange.query.items())
+        operation, query = summary.operation if summary else None, dict(exchange.query.items())
         route = route_name(operation.id) if operation else "any"
         counts.update({route, "any"})
         takes = operation.query_parameters if operation else {}
@@ -143,7 +143,7 @@ def _requests(exchanges: list[Exchange], summaries: dict[int, RequestSummary]) -
             paged_by=paged_by,
             limit=int(limit) if limit.isdecimal() else ("limit" in takes and takes["limit"].default) or 0,
             run_id=exchange.run_id or exchange.path_parameters.get("operation_id"),
-            run_state=summary and summary.run_state,
+            run_state=summary.run_state if summary else None,
             starts_run=bool(summary and summary.starts_run),
             is_write=bool(summary and summary.is_write),
             has_idempotency_key="idempotency-key" in exchange.headers,

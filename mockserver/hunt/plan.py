@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from mockserver.api.route import routes
 from mockserver.contract.dialects import DIALECTS
+from mockserver.contract.operations import GRAPHQL_ID
 from mockserver.faults.fault import Group, Outcome
 from mockserver.faults.kind import Site
 from mockserver.faults.kinds import KINDS
@@ -241,7 +242,8 @@ def _fitting(request: Request, trial: Trial) -> Iterator[Keys]:
         yield from ({"outcome": outcome.value} for outcome in _outcomes(request, trial))
     yield {"status": 500}
     site = Site(
-        changes=request.method != "GET",
+        changes=request.method != "GET" and request.operation != GRAPHQL_ID,
+        is_graphql=request.operation == GRAPHQL_ID,
         is_served=request.is_success and bool(request.operation),
         events=len(request.events),
         items=len(items_of(request)),

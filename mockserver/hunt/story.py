@@ -82,7 +82,7 @@ def short_label(label: str) -> str:
 
 
 def client_did(trial: Trial, terms: Terms) -> str:
-    """The requests about what a fault hit, and those that it led to. A loop's length depends on timing, so is left out."""
+    """The requests about what a fault hit, and those that it led to. A loop's length is left out."""
     hits, ending = trial.hits, trial.ending
     series, runs = {hit.series for hit in hits}, {hit.run_id for hit in hits} - {None}
     thread = [

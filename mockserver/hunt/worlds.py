@@ -86,9 +86,9 @@ def _small(baseline: Trial, index: int) -> dict[str, Any]:
     return {"graphs": [{**graph, "credits": credits}]}
 
 
-def _world(baseline: Trial, entries: int, **audit: Any) -> dict[str, Any]:
+def _world(baseline: Trial, count: int, **audit: Any) -> dict[str, Any]:
     is_billed = any(request.operation == _TRANSACTIONS for request in baseline.requests)
-    return {"graphs": [{"id": "*", "audit": {"generate": entries, **({"billed": True} if is_billed else {}), **audit}}]}
+    return {"graphs": [{"id": "*", "audit": {"generate": count, **({"billed": True} if is_billed else {}), **audit}}]}
 
 
 def _crowded(baseline: Trial, page: Request) -> dict[str, Any]:

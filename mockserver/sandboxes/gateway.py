@@ -97,6 +97,7 @@ class Gateway:
         exchange.sandbox = sandbox.name
         real_time.skips.set(sandbox.skips)
         if sandbox.skips:
+            real_time.note_traffic()
             exchange.started = exchange.ended = exchange.started + sandbox.skips.seconds
         entry = sandbox.journal.open(exchange, sandbox.scenario.dialect.name)
         sandbox.connections.add(writer.connection)

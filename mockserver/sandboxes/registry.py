@@ -69,6 +69,10 @@ class Sandboxes:
             loader.names[served.name] = path
         return served
 
+    @property
+    def served_name(self) -> str:
+        return self._served.name
+
     def catalogue(self) -> list[dict[str, Any]]:
         """The scenarios that have names, each as it loads over the served one."""
         return self.loader.catalogue(self._served)

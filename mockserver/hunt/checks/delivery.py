@@ -107,8 +107,8 @@ class ChangedResult(OutcomeRule):
             times, now = 1, Counter({message: count for (message, _), count in same.most_common()[::-1] if is_new})
         if any(count > times * trial.progress[message] for message, count in now.items()):
             yield self.flaw("progress repeated", "It shows a progress message more often than it occurred.", _ONCE)
-        elif trial.progress == calm.progress and len(usual) == len(calm.progress) and _streamed_to_the_end(trial):
-            if any(message not in trial.text for message in usual):
+        elif usual.keys() == calm.progress.keys() == trial.progress.keys() and _streamed_to_the_end(trial):
+            for _ in [message for message in usual if message not in trial.text][:1]:
                 yield self.flaw("progress missing", "It loses events of a stream that it read to the end.", _ONCE)
 
 
@@ -120,7 +120,7 @@ def _streamed_to_the_end(trial: Trial) -> bool:
 
 
 def _sightings(lines: list[Line], names: Collection[str]) -> Iterator[tuple[str, Line]]:
-    """Each name or phrase that a line shows. A dump of raw events repeats what the wire repeats, so it is no showing."""
+    """Each name or phrase that a line shows. A dump of raw events repeats what the wire repeats, so it is none."""
     phrases = [name for name in names if " " in name]
     for line in lines:
         if "sequence_number" not in line.text:

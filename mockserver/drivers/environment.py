@@ -7,6 +7,7 @@ _LOOPBACK = "127.0.0.1,localhost,::1"
 
 # How `run` and the pytest plugin in its command work together.
 REPORT_DIR, PLUGIN_DIALECT = "MOCKSERVER_REPORT_DIR", "MOCKSERVER_PLUGIN_DIALECT"
+CASE_DIR = "MOCKSERVER_CASE_DIR"  # an empty folder for each play of a hunt or a drill
 
 # For `--help`; a test holds this to what is set.
 VARIABLES = {

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from mockserver.drills.process import spawn
+from mockserver.drivers.process import spawn
 from mockserver.files import stop_signals_handled
 
 

@@ -1,0 +1,1 @@
+"""Drivers: each plays the cases of a hunt on one kind of client."""
