@@ -277,3 +277,8 @@ def test_a_broken_schema_gets_a_clear_error(tmp_path, text, words):
     (tmp_path / "bad.graphql").write_text(text)
     with pytest.raises(ScenarioError, match=words):
         MockServer({"graphql": str(tmp_path / "bad.graphql")})
+
+
+def test_no_later_version_adds_a_field_that_was_not_asked_for(ledger):
+    query = "{ agents(limit: 1) { name } }"
+    assert ask(ledger(faults=[{"route": "graphql", "do": "extend"}]), query) == ask(ledger(), query)

@@ -1,5 +1,6 @@
 """The fault that is GraphQL's own: a 200 in which a field has failed."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
@@ -9,7 +10,7 @@ from mockserver.contract.json_text import compact_json
 from mockserver.contract.operations import GRAPHQL_ID
 from mockserver.contract.shapes import described_objects, shape_of
 from mockserver.faults.fault import Fault
-from mockserver.faults.kind import CarryOut, ReplyKind, Wire, declare
+from mockserver.faults.kind import CarryOut, ReplyKind, Site, Wire, declare
 
 
 @declare
@@ -17,6 +18,9 @@ class PartialData(ReplyKind):
     """Fails one field of a GraphQL query: it is null, and `errors` says why. Any other reply stays as it is."""
 
     name, title = "partial_data", "Send a GraphQL error beside partial data"
+
+    def tries(self, site: Site) -> Iterable[dict[str, Any]]:
+        return [{}] if site.is_graphql and site.is_served else []
 
     async def answer(self, fault: Fault, wire: Wire, carry_out: CarryOut) -> None:
         reply, operation = await carry_out(), wire.exchange.operation

@@ -20,7 +20,7 @@ _STOP_FLAGS = ("hit_credit_ceiling", "hit_step_limit", "cancelled")
 
 def records(schema: dict[str, Any], value: Any) -> list[dict[str, Any]]:
     """The objects with named fields; a mapping of ids or counts is none."""
-    return [holder for _, _, holder in described_objects(schema, value)]
+    return [holder for _, shape, holder in described_objects(schema, value) if not shape.is_selection]
 
 
 def nullable_fields(schema: dict[str, Any], value: Any, only: Collection[str] = ()) -> list[Field]:

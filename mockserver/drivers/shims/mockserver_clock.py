@@ -32,7 +32,7 @@ class _Clock:
 
 
 def _wait(attempt: Callable[[float | None], Any], timeout: float | None) -> Any:
-    """Call `attempt` with real seconds to wait, until it gives something or `timeout` has passed on the shared clock."""
+    """Call `attempt` with real seconds to wait, until it gives something or the shared clock has passed `timeout`."""
     deadline = _FOREVER if timeout is None else time.monotonic() + timeout
     try:
         while _Clock.mock:

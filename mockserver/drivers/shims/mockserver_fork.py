@@ -36,7 +36,7 @@ def serve(settings: dict[str, Any]) -> dict[str, Any]:
     door = socket.socket(fileno=settings["door"])
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     os.write(1, b"ready\n")
-    while 0 not in select.select([door, 0], [], [])[0]:  # stdin closes when the hunt is gone
+    while 0 not in select.select([door.fileno(), 0], [], [])[0]:  # stdin closes when the hunt is gone
         caller, _ = door.accept()
         with caller:
             if os.fork() == 0:
@@ -54,7 +54,7 @@ def _preload(path: str, names: list[str]) -> bool:
         read.add(name)
         return get(environment, name)
 
-    mapping.__getitem__ = note  # type: ignore[method-assign,assignment]
+    mapping.__getitem__ = note  # type: ignore[method-assign]
     with open(path) as listing:  # noqa: PTH123
         for name in json.load(listing):
             with suppress(Exception):

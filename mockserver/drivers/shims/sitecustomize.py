@@ -13,8 +13,8 @@ def _start() -> None:
     # Only the command itself: a process that it started can't speak for the others.
     is_the_command = settings.get("parent") == os.getppid()
     if is_the_command:
-        import mockserver_clock
-        import mockserver_fork
+        import mockserver_clock  # type: ignore[import-not-found]
+        import mockserver_fork  # type: ignore[import-not-found]
 
         mockserver_clock.install()
     sys.path.remove(os.path.dirname(__file__))  # noqa: PTH120
