@@ -32,15 +32,14 @@ def check(
     enable: list[str],
 ) -> None:
     """Check recorded traffic (HAR files) against the contract."""
-    from mockserver.traffic.har.check import check_har
-    from mockserver.traffic.har.files import HarError, open_har
+    from mockserver.traffic.har.check import HarError, check_file
     from mockserver.traffic.report import merged
 
     reports = []
     for file in files:
         try:
-            with open_har(file) as har, _progress(file, har.content) as on_entry, _without_collector():
-                reports.append(check_har(str(file), har.content, dialect, hosts, on_entry, har.side_files))
+            with _without_collector():
+                reports.append(check_file(file, dialect, hosts, _progress))
         except HarError as error:
             click.echo(printable(str(error)), err=True)
     # A report on the other files alone would read as a pass.

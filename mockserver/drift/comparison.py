@@ -106,9 +106,13 @@ async def _play_mock(
         upstream = Upstream(httpx.URL(mock.url))
         side = Side(upstream, own_key, graph_id, (), is_paced=False)
         try:
-            for thread_id in ("a", "b"):  # so that it has threads and runs to page through
-                body = compact_json({"message": "Hello", "thread_id": thread_id})
-                await side.ask(Probe("autoSelectOperator", "", query={"mode": "sync"}, body=body))
+            # So that it has threads to page through, and the records of runs.
+            for operator in ("analyst", "mapping"):
+                for thread_id in "ab":
+                    body = compact_json({"message": "Hello", "thread_id": thread_id, "context": {"mapping_id": "m"}})
+                    await side.ask(
+                        Probe("executeSpecificOperator", "", {"operator_type": operator}, {"mode": "sync"}, body)
+                    )
             side.answers.clear()
             side.skipped = skipped
             await open_with(side)

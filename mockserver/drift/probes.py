@@ -10,7 +10,7 @@ from mockserver.contract.document import document
 from mockserver.contract.moments import parse_moment
 from mockserver.contract.operations import RUN_OPERATIONS, Operation, operations
 from mockserver.drift.side import Answer, Probe, Side, rate_limit
-from mockserver.simulation.operators import ANALYST, AUTHOR, OPERATORS
+from mockserver.simulation.operators import ANALYST, AUTHOR, MAPPING, OPERATORS
 
 USUAL = "a usual request"
 # Well-formed, and nobody's.
@@ -142,15 +142,17 @@ async def _probe_paging(side: Side, operation_id: str) -> None:
 
 
 async def _probe_past_run(side: Side) -> None:
-    """A run's record shows the keys of its result, at no cost. A mapping run has other keys."""
-    runs = []
-    for operator in (ANALYST.type, AUTHOR.type):
-        query = {"operator_type": operator, "status": "completed", "limit": 1}
-        runs += _items(await side.ask(Probe("listOperatorRuns", f"for the {operator}'s last run", query=query)), "runs")
-    if runs:
-        await side.ask(Probe("getOperatorRun", "for a past run", {"operation_id": str(runs[0].get("operation_id"))}))
-    else:
-        side.gaps["The record of a run: the graph shows no completed run to read."] = False
+    """A run's record shows the keys of its result, at no cost. The analyst's and the author's are the same."""
+    for kind, operators in (("a past answer", (ANALYST, AUTHOR)), ("a past mapping", (MAPPING,))):
+        runs = []
+        for operator in operators:
+            query = {"operator_type": operator.type, "status": "completed", "limit": 1}
+            listed = await side.ask(Probe("listOperatorRuns", f"for the last {operator.type} run", query=query))
+            runs += _items(listed, "runs")
+        if runs:
+            await side.ask(Probe("getOperatorRun", f"for {kind}", {"operation_id": str(runs[0].get("operation_id"))}))
+        else:
+            side.gaps[f"The record of {kind}: the graph shows none."] = False
 
 
 def _items(answer: Answer | None, key: str) -> list[dict[str, Any]]:

@@ -58,6 +58,7 @@ async def _run(side: Side, budget: Budget, name: str, mode: str, **more: Any) ->
         if started and started.status == 202:
             result = await _follow(side, started)
         elif started and started.status == 200:
+            started.facts["Whether operation_id names the run"] = bool(started.fields.get("operation_id"))
             result = _note_result(side, started, started.fields)
     finally:
         if not (started and 400 <= started.status < 500):
@@ -70,6 +71,10 @@ async def _follow(side: Side, started: Answer) -> dict[str, Any]:
     """Streams a run to its end, and returns its result."""
     if not isinstance(run_id := started.fields.get("operation_id"), str):
         return {}
+    if isinstance(links := started.fields.get("_links"), dict):
+        for name, end in (("stream", "/stream"), ("status", "/status"), ("cancel", "")):
+            leads_there = str(links.get(name)).partition("?")[0].endswith(f"/v1/operations/{run_id}{end}")
+            started.facts[f"Whether _links.{name} leads to the run"] = leads_there
     path, name = {"operation_id": run_id}, f"for {started.probe.name}"
     stream = await side.ask(Probe("streamOperationEvents", name, path, {"from_sequence": 1}))
     status = await side.ask(Probe("getOperationStatus", name, path))

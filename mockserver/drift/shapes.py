@@ -14,7 +14,7 @@ from mockserver.contract.secret_names import looks_random
 Schema = dict[str, Any]
 
 # The docs tell clients to read these, even in an object that the contract leaves open.
-RELIED_ON = frozenset({"hit_credit_ceiling", "hit_step_limit", "credits_consumed", "code"})
+RELIED_ON = frozenset({"hit_credit_ceiling", "hit_step_limit", "stop_reason", "credits_consumed", "code"})
 
 _NAME = re.compile(r"(?!.*\d{4})(?:[a-z_][A-Za-z0-9_-]{0,39}|[A-Z][a-z]+ Operator)")
 _TYPES = {dict: "an object", list: "a list", str: "a string", bool: "a boolean", int: "a number", float: "a number"}

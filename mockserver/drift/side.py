@@ -62,7 +62,7 @@ class Answer:
     status: int
     headers: httpx.Headers
     content: bytes
-    # What it shows of the behaviour, such as the order of a page, as words for a report. None of it is a user's data.
+    # What it shows of the side's behaviour, such as the order of a page, by the words that a report has for it.
     facts: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -161,6 +161,8 @@ class Side:
                     if len(content) > limits.BODY_BYTES:
                         return None
         answer = Answer(probe, response.status_code, response.headers, bytes(content))
+        if answer.status >= 400 and isinstance(code := json_object(answer.content).get("code"), str):
+            answer.facts["The error's code"] = code.lower()
         if answer.status == 429 and "retry-after" not in answer.headers:
             self.answers[f"{operation.label}, past the rate limit"] = answer
         return answer

@@ -50,6 +50,7 @@ _FIELD_VALUE = re.compile(
 # Everything inside an object of such a name is secret, whatever its own keys are.
 _SECRET_OBJECTS = ("credential", "credentials", "secret", "secrets", "password")
 _SHORTEST_SECRET = 8  # a shorter one is masked only where it stands
+_LONGEST_NESTING = 1000  # a longer value is not searched again for names, which would take quadratic time
 _SEARCHED_BYTES, _MOST_IN_BODY = 64 * 1024, 20
 # Masks tell callers apart within one export, and being keyed afresh they say nothing of the secret.
 _MASK_KEY = os.urandom(16)
@@ -184,9 +185,9 @@ def _masked_text(text: str, found: list[str], path: str) -> str:
         return mask(secret)
 
     pieces: list[str] = []
-    done = 0
+    done = searched = 0
     for name in _FIELD_NAME.finditer(text):
-        field = name.start() >= done and may_hold_secret(name[0]) and _FIELD_VALUE.match(text, name.end())
+        field = name.start() >= searched and may_hold_secret(name[0]) and _FIELD_VALUE.match(text, name.end())
         if not field:
             continue
         start, end = field.span(field.lastindex or 0)
@@ -194,7 +195,9 @@ def _masked_text(text: str, found: list[str], path: str) -> str:
         is_prose = field["form"] and text[name.start() - 1 : name.start()] == " " and len(value) < _SHORTEST_SECRET
         if not is_prose and holds_secret(name[0], int(number) if number else value, path):
             pieces += text[done:start], f'"{hide(value)}"' if number else hide(value)
-            done = end
+            done = searched = end
+        elif len(value) > _LONGEST_NESTING:
+            searched = end
     return _PASSWORD_IN_URL.sub(lambda match: match[1] + hide(match[2]), "".join([*pieces, text[done:]]))
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from mockserver.text import plural, show
@@ -17,10 +18,17 @@ from mockserver.traffic.report_builder import ReportBuilder
 from mockserver.traffic.verdicts import OTHER_HOSTS, SKIPPED, Verdict
 
 
-def check_file(path: Path, dialect: str | None = None, hosts: Collection[str] = ()) -> Report:
-    """Raises HarError if the file can't be checked."""
-    with open_har(path) as har:
-        return check_har(str(path), har.content, dialect, hosts, lambda: None, har.side_files)
+def check_file(
+    path: Path,
+    dialect: str | None = None,
+    hosts: Collection[str] = (),
+    progress: Callable[[Path, bytes], AbstractContextManager[Callable[[], None]]] = lambda *_: nullcontext(
+        lambda: None
+    ),
+) -> Report:
+    """Raises HarError if the file can't be checked. `progress` gives a function to call for each entry."""
+    with open_har(path) as har, progress(path, har.content) as on_entry:
+        return check_har(str(path), har.content, dialect, hosts, on_entry, har.side_files)
 
 
 def check_har(
