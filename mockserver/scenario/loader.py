@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -16,12 +16,12 @@ from mockserver import limits
 from mockserver.contract.json_text import parse_json
 from mockserver.scenario.catalogue import built_in_fixtures, built_in_scenarios, scenario_names
 from mockserver.scenario.layer import Layer, build_layer
-from mockserver.scenario.problems import Problem, ScenarioError
+from mockserver.scenario.problems import Problem, ScenarioError, refused
 from mockserver.scenario.references import check_alone, check_references
 from mockserver.scenario.schema import check_schema
-from mockserver.scenario.service_schemas import SDK, named_schemas
+from mockserver.scenario.schema_files import SDK, named_schemas
 from mockserver.scenario.size import check_size, check_total_size
-from mockserver.scenario.source import Source, Stamp, stamp_of, unreadable
+from mockserver.scenario.source import Source, Stamp, nodes, stamp_of, unreadable
 from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.text import did_you_mean, show
 
@@ -35,6 +35,7 @@ class ScenarioText(Struct, frozen=True):
 
 
 ScenarioSpec = str | os.PathLike[str] | Mapping[str, Any] | ScenarioText
+_Find = Callable[[Source, str], Source]  # gives the document that one names in its `use`
 _NO_FILES = "{} is a path, and a scenario sent over HTTP can't name a file"
 
 
@@ -66,27 +67,30 @@ class Loader:
     def load(self, spec: ScenarioSpec, base: Loaded | None = None, *, reads_paths: bool = True) -> Loaded:
         """Load a scenario, on top of `base` if given. Without `reads_paths`, `spec` can name no file."""
         # A large inline scenario is checked before the lock is taken, so that it holds up no other.
-        inline = _checked(inline_source("scenario", spec)) if isinstance(spec, Mapping) else None
+        inline = ("inline", _checked(inline_source("scenario", spec))) if isinstance(spec, Mapping) else None
         uploads: dict[str, Source] = {}
         if isinstance(spec, ScenarioText):
-            inline = _checked(_parsed(Source(spec.name), spec.content))
-            uploads = {each.name: _checked(_parsed(Source(each.name), each.content)) for each in spec.used}
+            inline = Path(spec.name).stem, _parsed(Source(spec.name), spec.content)
+            uploads = {each.name: _parsed(Source(each.name), each.content) for each in spec.used}
             base = None if uploads else base  # it brings its own world
+
+        def find(user: Source, name: str) -> Source:
+            upload = uploads.get(PureWindowsPath(name).name) if user.path is None else None
+            return upload or self._read(_used_path(user, name, reads_paths))
+
         with self._lock:
-            name, top = (_inline_name(spec), inline) if inline else self._named_or_file(spec, reads_paths)
-            stack = self._stack(top, base, reads_paths, uploads)
+            name, top = inline or self._named_or_file(spec, reads_paths)
+            stack = self._stack(top, base, find, reads_paths)
         check_total_size(top, stack)
         known = {layer.source: layer for layer in base.layers} if base else {}
         return Loaded(name, tuple(known.get(source) or self._layer(source) for source in stack))
 
-    def _stack(
-        self, top: Source, base: Loaded | None, reads_paths: bool, uploads: Mapping[str, Source]
-    ) -> list[Source]:
+    def _stack(self, top: Source, base: Loaded | None, find: _Find, reads_paths: bool) -> list[Source]:
         """`top` and all that it builds on, bottom first."""
         below = [layer.source for layer in base.layers] if base and _uses(top) != [] else []
         own: list[Source] = []
         # A scenario that doesn't say what it uses is content with the base.
-        self._follow([top], own, reads_paths, uploads, default=[] if below else ["demo"])
+        _follow([top], own, find, default=[] if below else ["demo"])
         own = [source for source in own if source.path is None or source.path not in {each.path for each in below}]
         fixtures = [source for source in own if source.path in built_in_fixtures().values()]
         stack = [*fixtures, *below, *(source for source in own if source not in fixtures)]
@@ -140,7 +144,7 @@ class Loader:
 
     def _no_such_name(self, name: str) -> ScenarioError:
         remedy = did_you_mean(name, self.names, "`mockserver list` shows the names.")
-        return ScenarioError([Problem("scenario", None, "", f"there is no scenario named {show(name)}", remedy)])
+        return refused("scenario", f"there is no scenario named {show(name)}", remedy)
 
     def _named_or_file(self, spec: Any, reads_paths: bool) -> tuple[str, Source]:
         named = {**built_in_fixtures(), **self.names}
@@ -150,33 +154,6 @@ class Loader:
         if reads_paths and (path.suffix or len(path.parts) > 1 or os.path.exists(path)):  # noqa: PTH110
             return path.stem, self._read(path)
         raise self._no_such_name(str(spec))
-
-    def _follow(
-        self,
-        chain: list[Source],
-        found: list[Source],
-        reads_paths: bool,
-        uploads: Mapping[str, Source],
-        default: list[str],
-    ) -> None:
-        source = chain[-1]
-        uses = _uses(source)
-        for index, name in enumerate(default if uses is None else uses):
-            if not isinstance(name, str):
-                continue
-            try:
-                upload = uploads.get(PureWindowsPath(name).name) if source.path is None else None
-                used = upload or self._read(_used_path(source, name, reads_paths))
-                _check_chain(chain, used)
-            except _BadUse as error:
-                source.report(("use", index), *error.args)
-            except ScenarioError as error:
-                source.report(("use", index), f"{show(name)} can't be read", "Mend what is reported for it.")
-                source.problems += error.problems
-            else:
-                if used not in found:
-                    self._follow([*chain, used], found, reads_paths, uploads, default)
-        found.append(source)
 
     def _read(self, path: Path) -> Source:
         try:
@@ -212,6 +189,27 @@ class _BadUse(Exception):
 def _uses(source: Source) -> Sequence[Any] | None:
     uses = source.data.get("use") if isinstance(source.data, dict) else None
     return uses if isinstance(uses, list) else None
+
+
+def _follow(chain: list[Source], found: list[Source], find: _Find, default: list[str]) -> None:
+    """Add to `found` all that the last of `chain` uses, and then itself."""
+    source = chain[-1]
+    uses = _uses(source)
+    for index, name in enumerate(default if uses is None else uses):
+        if not isinstance(name, str):
+            continue
+        try:
+            used = find(source, name)
+            _check_chain(chain, used)
+        except _BadUse as error:
+            source.report(("use", index), *error.args)
+        except ScenarioError as error:
+            source.report(("use", index), f"{show(name)} can't be read", "Mend what is reported for it.")
+            source.problems += error.problems
+        else:
+            if used not in found:
+                _follow([*chain, used], found, find, default)
+    found.append(source)
 
 
 def _used_path(source: Source, name: str, reads_paths: bool) -> Path:
@@ -252,37 +250,34 @@ def _built_in(name: str, path: Path, stamp: Stamp) -> Source:
 
 def _read_as(name: str, path: Path) -> Source:
     with path.open("rb") as file:
-        return _checked(_parsed(Source(name, path=path), file.read(limits.SCENARIO_BYTES + 1)))
-
-
-def _inline_name(spec: ScenarioSpec) -> str:
-    return Path(spec.name).stem if isinstance(spec, ScenarioText) else "inline"
+        return _parsed(Source(name, path=path), file.read(limits.SCENARIO_BYTES + 1))
 
 
 def _parsed(source: Source, content: bytes) -> Source:
     if len(content) > limits.SCENARIO_BYTES:
         message = f"larger than {limits.SCENARIO_BYTES // limits.MIB} MiB"
-        raise ScenarioError([Problem(source.name, None, "", message, "Split it, or use audit.generate.")])
+        raise refused(source.name, message, "Split it, or use audit.generate.")
     read_yaml(source, content)
     if source.data is None:
         source.data = {}
-    return source
+    return _checked(source)
 
 
 def inline_source(name: str, value: object) -> Source:
     """A document given as Python values, copied so that later changes to them don't reach it."""
+    remedy = "Use dicts with text keys, lists, text, numbers, booleans and None."
     try:
-        text = orjson.dumps(value, _plain_value)
-        source = Source(name, parse_json(text))
-        if b"null" in text:
-            _refuse_non_finite(value)
+        data = parse_json(orjson.dumps(value, _plain_value))
     except (TypeError, ValueError) as error:
-        remedy = "Use dicts with text keys, lists, text, numbers, booleans and None."
-        raise ScenarioError([Problem(name, None, "", f"not JSON data: {error}", remedy)]) from None
-    if len(text) > limits.SCENARIO_NODES and _count_nodes(source.data) > limits.SCENARIO_NODES:
-        message = f"more than {limits.SCENARIO_NODES:,} nodes"
-        raise ScenarioError([Problem(name, None, "", message, "Use audit.generate for a long history.")])
-    return source
+        raise refused(name, f"not JSON data: {error}", remedy) from None
+    count = 0
+    for node in nodes(value):
+        count += 1 + len(node) if isinstance(node, dict) else 1  # a key is a node too, as it is in YAML
+        if count > limits.SCENARIO_NODES:
+            raise refused(name, f"more than {limits.SCENARIO_NODES:,} nodes", "Use audit.generate for a long history.")
+        if isinstance(node, float) and not math.isfinite(node):  # orjson wrote it as null
+            raise refused(name, f"not JSON data: JSON can't hold the number {node}", remedy)
+    return Source(name, data)
 
 
 def _plain_value(value: object) -> object:
@@ -291,21 +286,6 @@ def _plain_value(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     raise TypeError
-
-
-def _refuse_non_finite(value: object) -> None:
-    """orjson writes NaN and infinity as null, where a file that held one would be refused."""
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"JSON can't hold the number {value}")
-    if isinstance(value, (Mapping, list, tuple)):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            _refuse_non_finite(item)
-
-
-def _count_nodes(value: Any) -> int:
-    if isinstance(value, dict):
-        return 1 + len(value) + sum(map(_count_nodes, value.values()))
-    return 1 + sum(map(_count_nodes, value)) if isinstance(value, list) else 1
 
 
 def _checked(source: Source) -> Source:

@@ -1,6 +1,7 @@
 """The tests that a rule's `when` can make of a request: on text, on JSON and on a conversation."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Protocol
 from unicodedata import normalize
 
@@ -18,18 +19,14 @@ def _fold(text: str) -> str:
 class Text:
     """A request's text, in the forms that tests compare. Many rules share one, so each form is made once."""
 
-    __slots__ = ("_budget", "_folded", "plain")
-
     def __init__(self, text: str, budget: TimeBudget | None = None) -> None:
         # An accent may be saved as a character of its own, so both sides are brought to one form.
         self.plain = normalize("NFC", text)
-        self._folded: str | None = None
         self._budget = budget or TimeBudget()
 
-    def contains(self, folded: str) -> bool:
-        if self._folded is None:
-            self._folded = _fold(self.plain)
-        return folded in self._folded
+    @cached_property
+    def folded(self) -> str:
+        return _fold(self.plain)
 
     def matches(self, pattern: Pattern) -> bool:
         return pattern.is_found_in(self.plain, self._budget)
@@ -69,7 +66,7 @@ class Contains(Struct, frozen=True):
         return f'to contain "{self.written}"'
 
     def passes(self, value: Text) -> bool:
-        return value.contains(self.folded)
+        return self.folded in value.folded
 
 
 class Equals(Struct, frozen=True):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mockserver.schemas.graphql_schema import GraphQL
     from mockserver.schemas.openapi import OpenApi
 
+Conditions = tuple[tuple[str, Test], ...]  # by the key in `when`
 Speed = float | Literal["instant", "manual"]
 
 
@@ -87,7 +88,7 @@ class Rule(Struct, frozen=True, eq=False):
     """What every kind of rule has: which requests it takes, and how many."""
 
     name: str
-    conditions: tuple[tuple[str, Test], ...]  # by the key in `when`
+    conditions: Conditions
     times: int | None
 
 

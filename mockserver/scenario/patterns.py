@@ -28,16 +28,12 @@ class SlowPattern(Exception):
 class TimeBudget:
     """The real time that one request's searches have left."""
 
-    __slots__ = ("seconds",)
-
     def __init__(self) -> None:
         self.seconds = float(REGEX_SECONDS)
 
 
 class Pattern:
     """A valid regular expression. A trusted one is of a built-in scenario, and spares the import of `regex`."""
-
-    __slots__ = ("_trusted", "source")
 
     def __init__(self, source: str, is_trusted: bool = False) -> None:
         self.source = source

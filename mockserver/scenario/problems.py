@@ -34,5 +34,10 @@ class ScenarioError(ValueError):
         return "\n".join(map(str, self.problems))
 
 
+def refused(file: str, message: str, remedy: str, line: int | None = None, key: str = "") -> ScenarioError:
+    """The error of a file that has one problem, after which no more of it can be read."""
+    return ScenarioError([Problem(file, line, key, message, remedy)])
+
+
 def key_name(path: KeyPath) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{shorten(key)}" for key in path).removeprefix(".")

@@ -9,6 +9,7 @@ from mockserver.scenario.matching import Includes, Is, Test, history_test, text_
 from mockserver.scenario.model import (
     Ask,
     Call,
+    Conditions,
     Fail,
     Hold,
     QueryRule,
@@ -36,9 +37,7 @@ def build_run(data: dict[str, Any], unnamed: str, *, is_demo: bool = False) -> R
     steps = tuple(step for item in data.get("steps", ()) for step in [_step(item)] * int(item.get("repeat", 1)))
     operator = data.get("operator")
     return RunRule(
-        name=data.get("name", unnamed),
-        conditions=_conditions(data, is_demo),
-        times=_times(data),
+        *_rule(data, unnamed, is_demo),
         operator=OPERATOR_ALIASES.get(operator or "", operator),
         operation_id=data.get("operation_id"),
         max_credits=data.get("max_credits"),
@@ -59,9 +58,7 @@ def build_run(data: dict[str, Any], unnamed: str, *, is_demo: bool = False) -> R
 def build_write(data: dict[str, Any], unnamed: str) -> WriteRule:
     operation = data["operation"]
     return WriteRule(
-        name=data.get("name", unnamed),
-        conditions=_conditions(data),
-        times=_times(data),
+        *_rule(data, unnamed),
         operation=operation,
         family=data.get("family", BUILT_IN_WRITES.get(operation, "roboledger")),
         required=tuple(data.get("required", ())),
@@ -73,9 +70,7 @@ def build_write(data: dict[str, Any], unnamed: str) -> WriteRule:
 
 def build_query(data: dict[str, Any], unnamed: str) -> QueryRule:
     return QueryRule(
-        name=data.get("name", unnamed),
-        conditions=_conditions(data),
-        times=_times(data),
+        *_rule(data, unnamed),
         rows=tuple(data.get("rows", ())),
         takes=parse_duration(data.get("takes", 0)),
         error=_error(data),
@@ -92,10 +87,11 @@ def one_line(query: str) -> str:
     return " ".join(query.split())
 
 
-def _conditions(data: dict[str, Any], is_trusted: bool = False) -> tuple[tuple[str, Test], ...]:
-    """The tests of a rule's `when`. Those on free text come last, which is the order that a miss lists them in."""
+def _rule(data: dict[str, Any], unnamed: str, is_trusted: bool = False) -> tuple[str, Conditions, int | None]:
+    """The fields that every rule has. Tests of free text come last, which is the order that a miss lists them in."""
     when = sorted(data.get("when", {}).items(), key=lambda item: item[0] in ("message", "query"))
-    return tuple((key, _test(key, spec, is_trusted)) for key, spec in when)
+    conditions = tuple((key, _test(key, spec, is_trusted)) for key, spec in when)
+    return data.get("name", unnamed), conditions, int(data["times"]) if "times" in data else None
 
 
 def _test(key: str, spec: Any, is_trusted: bool) -> Test:
@@ -114,10 +110,6 @@ def _test(key: str, spec: Any, is_trusted: bool) -> Test:
             return Is(OPERATOR_ALIASES.get(spec, spec))
         case _:
             return Is(spec)
-
-
-def _times(data: dict[str, Any]) -> int | None:
-    return int(data["times"]) if "times" in data else None
 
 
 def _error(data: dict[str, Any]) -> ScriptedError | None:

@@ -72,9 +72,13 @@ def scenario_schema() -> Any:
     return schema
 
 
+def _quick_validator(schema: dict[str, Any]) -> jsonschema_rs.Draft202012Validator:
+    return jsonschema_rs.Draft202012Validator(schema, formats=_FORMATS, validate_formats=True)
+
+
 @cache
 def _screen() -> jsonschema_rs.Draft202012Validator:
-    return jsonschema_rs.Draft202012Validator(scenario_schema(), formats=_FORMATS, validate_formats=True)
+    return _quick_validator(scenario_schema())
 
 
 def fits_schema(data: Any) -> bool:
@@ -91,7 +95,7 @@ def check_definition(source: Source, properties: dict[str, Any], required: tuple
     """Check a mapping that is no scenario but holds parts of one; `properties` may refer to the schema's `$defs`."""
     shape = {"type": "object", "additionalProperties": False, "properties": properties, "required": list(required)}
     schema = {**shape, "$defs": scenario_schema()["$defs"]}
-    if not jsonschema_rs.Draft202012Validator(schema, formats=_FORMATS, validate_formats=True).is_valid(source.data):
+    if not _quick_validator(schema).is_valid(source.data):
         _explain(source, schema)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mockserver import limits
 from mockserver.scenario.problems import Problem, ScenarioError
-from mockserver.scenario.source import Source, mappings
+from mockserver.scenario.source import Source, mappings, nodes
 
 # For one scenario with all that it uses. The scenarios of all sandboxes together may take twice this.
 SCENARIO_MEMORY = 256 * limits.MIB
@@ -41,17 +41,11 @@ def entry_bytes(entry: Mapping[str, Any]) -> int:
 
 
 def value_bytes(value: Any) -> int:
-    size, waiting = 0, [value]
-    while waiting:
-        item = waiting.pop()
-        size += _NODE_BYTES
-        if isinstance(item, str):
-            size += len(item) if item.isascii() else 4 * len(item)
-        elif isinstance(item, dict):
-            waiting += item.values()
-        elif isinstance(item, list):
-            waiting += item
-    return size
+    return sum(_NODE_BYTES + (_text_bytes(node) if isinstance(node, str) else 0) for node in nodes(value))
+
+
+def _text_bytes(text: str) -> int:
+    return len(text) if text.isascii() else 4 * len(text)
 
 
 def _repeats(item: Mapping[str, Any]) -> int:

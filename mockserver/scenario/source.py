@@ -1,12 +1,13 @@
 """One scenario document as plain values, and where each came from."""
 
 import logging
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
 
-from mockserver.scenario.problems import KeyPath, Problem, ScenarioError, key_name
+from mockserver.scenario.problems import KeyPath, Problem, ScenarioError, key_name, refused
 
 Stamp = tuple[int, int, int] | None
 
@@ -45,6 +46,15 @@ def mappings(parent: Any, key: str) -> list[tuple[int, dict[str, Any]]]:
     return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
 
 
+def nodes(value: Any) -> Iterator[Any]:
+    """A value and every value inside it, in no set order."""
+    waiting = [value]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, (Mapping, list, tuple)):
+            waiting += node.values() if isinstance(node, Mapping) else node
+
+
 def stamp_of(path: Path) -> Stamp:
     """What changes when a file is saved. None if there is no such file."""
     try:
@@ -55,5 +65,4 @@ def stamp_of(path: Path) -> Stamp:
 
 
 def unreadable(path: Path | str, error: Exception) -> ScenarioError:
-    reason = getattr(error, "strerror", None) or error
-    return ScenarioError([Problem(str(path), None, "", f"can't be read: {reason}", "Check the path.")])
+    return refused(str(path), f"can't be read: {getattr(error, 'strerror', None) or error}", "Check the path.")
