@@ -18,6 +18,17 @@ class Crash(Struct, frozen=True):
     is_assertion: bool = False
 
 
+class View(Struct, frozen=True, omit_defaults=True):
+    """What a page showed at one moment."""
+
+    moment: Literal["end", "reload", "other-user"]  # the test's end, and then after one of the other two
+    text: str
+    controls: int  # how many a user could use
+    requests: int  # how many the sandbox had had by then
+    is_settled: bool = True
+    storm: str = ""  # the path of a request that it kept sending without a pause
+
+
 class Ending(Struct, frozen=True, omit_defaults=True):
     """What a driver knows of a play: how the client ended, and what it showed."""
 
@@ -28,6 +39,7 @@ class Ending(Struct, frozen=True, omit_defaults=True):
     crash: Crash | None = None
     has_unread_files: bool = False  # it wrote files that are not among the outputs
     seconds: float = 0.0
+    views: list[View] = []  # of a page; its outputs are those of the first
 
     @property
     def is_success(self) -> bool:
@@ -103,6 +115,7 @@ class Observation(Struct, frozen=True, omit_defaults=True):
 
     ending: Ending
     requests: list[Request] = []
+    later_requests: list[Request] = []  # a page's, after its first view
     runs: list[Run] = []
     mistakes: list[Mistake] = []
     writes: list[tuple[str, str]] = []  # the ordinary writes that landed: operation, and fingerprint of the body
