@@ -267,7 +267,7 @@ def test_a_schema_may_be_the_answer_to_an_introspection_query(open_api, pets, tm
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("type Query {\n  a: \n}", "bad.graphql:3: not a valid GraphQL schema: Syntax Error"),
+        ("type Query {\n  a: Int\n  b: !\n}", "bad.graphql:3: not a valid GraphQL schema: Syntax Error"),
         ("type Query { a: Missing }", "Unknown type 'Missing'"),
         ("type Cat { a: Int }", "Query root type must be provided"),
         ('{"errors": []}', "not a GraphQL schema"),

@@ -276,6 +276,7 @@ def test_a_broken_document_gets_a_clear_error(document, schema, words):
     [
         (b'{"swagger": "2.0", "paths": {}}', "not an OpenAPI 3 document"),
         (b'{"openapi": "3.1.0",\n "paths": {', "api.json:2: not valid JSON"),
+        (b'{"openapi": "3.1.0", "paths": {"/a": {"parameters": [{"name": "n", "in": "Query"}]}}}', "one of path"),
         (b"<html>Sign in</html>", "not an OpenAPI 3 document"),
         (b"\xff\x00", "Save the file as UTF-8"),
     ],

@@ -248,11 +248,10 @@ def test_the_examples_in_the_docs_answer_as_described(open_api, tmp_path):
         (tmp_path / "app.yaml").write_text(code)
         return open_api(tmp_path / "app.yaml").http
 
-    plain, by_body, text = map(serve, re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
+    plain, chosen = map(serve, re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
     assert plain.get("/v1/orgs/7/invoices").json() == {"invoices": [], "total": 0}
-    pages = [by_body.post(GRAPHQL, json={"operationName": "Accounts", "variables": {"page": n}}) for n in (1, 2)]
-    assert [len(each.json()["data"]["accounts"]) for each in pages] == [1, 0]
-    detail = by_body.post(GRAPHQL, json={"operationName": "Acounts"}).json()["detail"]
-    assert re.search(r"```txt\n(.*)", page)[1] in detail.replace(f"{tmp_path}/", "")
-    export = text.get("/v1/orgs/7/export?year=2025", headers={"Accept": "text/csv"})
+    pages = [chosen.post(GRAPHQL, json={"operationName": "Accounts", "variables": {"page": n}}) for n in (1, 2)]
+    assert "wants body.variables.page 2, got 1" in pages[0].json()["detail"]
+    assert pages[1].json() == {"data": {"accounts": []}}
+    export = chosen.get("/v1/orgs/7/export?year=2025", headers={"Accept": "text/csv"})
     assert (export.text, export.headers["x-total-count"]) == ("code,name\n1000,Cash\n", "1")

@@ -45,6 +45,7 @@ _PARTS: dict[str, dict[str, Any]] = {
     },
 }
 _REFERABLE = ("path", "parameter", "message", "schema")
+_PLACES = ("path", "query", "header", "cookie")
 _KIND_NAMES = {dict: "a mapping", list: "a list", str: "text", bool: "true or false"}
 
 
@@ -131,8 +132,8 @@ class _Checker:
             self._take_schema(node, place)
         if "$ref" in node and kind in _REFERABLE:
             node["$ref"], self._targets[id(node)] = self._follow(node["$ref"], kind, (*place, "$ref"))
-        elif kind == "parameter" and not node.keys() >= {"name", "in"}:
-            raise BadSchema("a parameter needs name and in", _AGAIN, place)
+        elif kind == "parameter" and not ("name" in node and node.get("in") in _PLACES):
+            raise BadSchema(f"a parameter needs a name, and as its `in` one of {', '.join(_PLACES)}", _AGAIN, place)
         parts = _PARTS[kind]
         for key, child in node.items():
             if child_kind := parts.get(key, None if key.startswith("x-") and kind != "schemas" else parts.get("*")):
