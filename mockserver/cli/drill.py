@@ -123,10 +123,10 @@ def _report(
     click.echo(f"\n{last_line}")
     if given["junit"]:
         cases = [
-            formats.Case(each.label, each.failure, each.trial.ending.output[-_KEPT_OUTPUT:], _why_skipped(each))
+            formats.JUnitCase(each.label, each.failure, each.trial.ending.output[-_KEPT_OUTPUT:], _why_skipped(each))
             for each in rounds
         ]
-        cases += [formats.Case(label, skipped="The drill was stopped first.") for label in unplayed]
+        cases += [formats.JUnitCase(label, skipped="The drill was stopped first.") for label in unplayed]
         if rounds and not any(each.is_exercised or each.failure for each in rounds):
             cases[0] = cases[0]._replace(failure=last_line, skipped=None)
         write_file(given["junit"], formats.junit("drill", cases).encode())

@@ -87,12 +87,12 @@ def as_json(result: HuntResult, stories: list[Story]) -> dict[str, Any]:
 def as_junit(result: HuntResult, stories: list[Story]) -> str:
     """A failure for each bug, a passing test for each case that showed none, and a skipped one for what is unknown."""
     cases = [
-        formats.Case(f"bug {number}: {story.title}", f"{story.found.bug.sees}\n{story.text}")
+        formats.JUnitCase(f"bug {number}: {story.title}", f"{story.found.bug.sees}\n{story.text}")
         for number, story in enumerate(stories, 1)
     ]
     for each in result.steps:
         name = f"{' '.join(map(describe_fault, each.step.case.faults))} ({each.step.case.dialect})"
         if not each.bugs:
             untried = f"Left untried by {result.stopped_by}." if each.bugs is None else None
-            cases.append(formats.Case(name, skipped=untried or " ".join(each.not_judged) or None))
-    return formats.junit("hunt", cases or [formats.Case("replay", skipped=" ".join(result.not_judged) or None)])
+            cases.append(formats.JUnitCase(name, skipped=untried or " ".join(each.not_judged) or None))
+    return formats.junit("hunt", cases or [formats.JUnitCase("replay", skipped=" ".join(result.not_judged) or None)])

@@ -59,6 +59,12 @@ class Round(Struct, frozen=True):
     other_failures: list[str]  # such as giving up where a good client recovers
     not_judged: list[str]
 
+    @property
+    def failure(self) -> str | None:
+        """A line for each reason why it failed."""
+        found = (f"{bug.rule}: {bug.user.rstrip('.')}. {bug.remedy}" for bug in self.bugs)
+        return "\n".join([*self.other_failures, *found]) or None
+
 
 class Obstacle(Struct, frozen=True):
     """Why a client has no baseline in a dialect, and what to do."""

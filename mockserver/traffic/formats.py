@@ -31,7 +31,7 @@ _COUNT_WORDS = {
 }
 
 
-class Case(NamedTuple):
+class JUnitCase(NamedTuple):
     """A JUnit test case."""
 
     name: str
@@ -134,16 +134,18 @@ def lack_of_evidence(report: Report, strict: bool) -> str | None:
     return None if report.failing(strict) else next(failing_gaps, None)
 
 
-def _cases(report: Report, strict: bool) -> list[Case]:
-    cases = [Case("traffic", lack_of_evidence(report, strict), as_text(report, strict))]
+def _cases(report: Report, strict: bool) -> list[JUnitCase]:
+    cases = [JUnitCase("traffic", lack_of_evidence(report, strict), as_text(report, strict))]
     for name, rule in rules().items():
         if name in report.enabled or not rule.is_opt_in:
             text = describe(finding for finding in report.findings if finding.rule == name)
-            cases.append(Case(name, text or None) if strict or rule.severity == "error" else Case(name, None, text))
+            cases.append(
+                JUnitCase(name, text or None) if strict or rule.severity == "error" else JUnitCase(name, None, text)
+            )
     return cases
 
 
-def junit(suite_name: str, cases: Sequence[Case]) -> str:
+def junit(suite_name: str, cases: Sequence[JUnitCase]) -> str:
     from xml.etree import ElementTree
 
     totals = {"tests": str(len(cases)), "failures": str(sum(case.failure is not None for case in cases))}
@@ -169,3 +171,6 @@ def junit(suite_name: str, cases: Sequence[Case]) -> str:
 def _legal(text: str) -> str:
     """XML has no way to write most control characters."""
     return "\n".join(map(printable, text.splitlines()))
+
+
+Case = JUnitCase  # until drift/report.py has the new name
