@@ -206,6 +206,7 @@ def test_a_stub_that_the_service_would_never_send_is_reported_with_its_line(tmp_
         {"type": "integer", "exclusiveMinimum": 1000, "exclusiveMaximum": 1010, "multipleOf": 7},
         {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 0.001},
         {"type": "integer", "maximum": -5},
+        {"type": "integer", "minimum": 1e300},
         {"type": "string", "minLength": 70, "maxLength": 70},
         {"type": "string", "pattern": r"^(ab|cd)+[^a-z]\.\d{2,}(?:x)?$"},
         {"type": "string", "pattern": "^[a-f0-9]+$", "minLength": 40},

@@ -14,13 +14,7 @@ from mockserver.api.links import start_of_links
 from mockserver.api.route import Route, routes
 from mockserver.contract.json_text import compact_json
 from mockserver.contract.moments import DAY
-from mockserver.contract.operations import (
-    GRAPHQL_ID,
-    GRAPHQL_TEMPLATE,
-    Operation,
-    json_content,
-    match_template,
-)
+from mockserver.contract.operations import GRAPHQL_ID, GRAPHQL_TEMPLATE, Operation, json_content, match_template
 from mockserver.contract.reply import Reply
 from mockserver.contract.request_json import request_object
 from mockserver.contract.violations import Violation
@@ -32,12 +26,10 @@ from mockserver.simulation.refusal import Refusal, mock_error
 from mockserver.simulation.world import write_access_denied
 from mockserver.text import shorten
 
-HEADER = "X-Mock-Made-Up"
-
 # A document doesn't say which POSTs only read, so their names have to.
 _READING_WORDS = re.compile(
-    r"(^|_)(get|list|read|search|describe|preview|query|validate|check|recommend|recall)(_|$)"
-    r"|^(disclosures|information_block|build_fact_grid|(live_)?financial_statement(_analysis)?)$"
+    r"(get|list|read|search|describe|preview|query|validate|check|recommend|recall)(_|$)"
+    r"|(disclosures|information_block|build_fact_grid|(live_)?financial_statement(_analysis)?)$"
 )
 _NAMED_OPERATION = re.compile(r"/(extensions/\w+|v1/graphs)/\{graph_id\}/operations/[^/]+")
 
@@ -103,7 +95,7 @@ async def _answer(request: RequestContext) -> Reply:
 
 def _is_write(operation: Operation) -> bool:
     names = (operation.id, operation.template.rpartition("/")[2])
-    only_reads = operation.method == "POST" and any(_READING_WORDS.search(snake(name)) for name in names)
+    only_reads = operation.method == "POST" and any(_READING_WORDS.match(snake(name)) for name in names)
     return operation.method != "GET" and not only_reads
 
 
@@ -115,8 +107,9 @@ def _example(content: dict[str, Any]) -> Any:
 
 
 def _top(request: RequestContext, key: str, body: dict[str, Any]) -> Spot:
+    """The spot of a whole reply, with what the path, the body and the caller say of it."""
     scenario, user, graph = request.simulation.scenario, getattr(request, "user", None), getattr(request, "graph", None)
-    # Not the clock's time, which moves: the same request gets the same reply.
+    # Not the clock's exact time, which moves: the same request gets the same reply.
     now = request.simulation.clock.now // DAY * DAY if scenario.start is None else scenario.start
     seed = f"{scenario.seed}/{request.path.get('graph_id', '')}"
     known = {"user_id": user.id, "user_name": user.name, "user_email": user.email} if user else {}
@@ -185,6 +178,6 @@ async def _answer_query(request: RequestContext) -> Reply:
 def _made_up(request: RequestContext, status: int, body: Callable[[], bytes], source: str, is_write: bool) -> Reply:
     request.exchange.note = note = f"Made up from the {source}.{' This write changed nothing.' * is_write}"
     try:
-        return Reply(status, body(), {HEADER: note})
+        return Reply(status, body(), {"X-Mock-Made-Up": note})
     except CantMakeUp as error:
         raise mock_error(f"The mock can't make up this reply: {error}. Ask for less, or add a stub for it.") from None

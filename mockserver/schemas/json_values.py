@@ -66,6 +66,8 @@ class _Attempt:
         return value
 
     def _candidates(self, schemas: list[Any], spot: Spot, example: Any) -> Iterator[Any]:
+        """Values from the most plausible down, with UNSET for each that the schemas don't allow."""
+
         def allowed(value: Any) -> Any:
             return value if value is not UNSET and all(_allows(each, value) for each in schemas) else UNSET
 
@@ -78,6 +80,7 @@ class _Attempt:
         kind = _kind(facts)
         if "const" in facts or "enum" in facts:
             options = [facts["const"]] if "const" in facts else facts["enum"]
+            # The first status is the ordinary one, as a rule.
             options = options if spot.name.endswith("status") else random.sample(options, len(options))
             yield from map(allowed, [*examples, *sorted(options, key=lambda each: each is None)])
         if kind == "object" and "properties" in facts:
@@ -212,5 +215,5 @@ def _numbers(facts: dict[str, Any], is_whole: bool, spot: Spot, random: Random) 
     value, step = plausible.number(spot.name, random, least, most), facts.get("multipleOf", 1 if is_whole else 0.01)
     for rounded in (round, math.ceil, math.floor) if math.isfinite(value / step) else ():
         near = round(rounded(value / step) * step, 10)
-        yield int(near) if is_whole and abs(near) < 2**63 else near
+        yield int(near) if is_whole and abs(near) < 2**63 else float(near)
     yield value

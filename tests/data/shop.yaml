@@ -50,7 +50,7 @@ paths:
     get: {operationId: exportInvoices, responses: {200: {description: OK, content: {text/csv: {}}}}}
   /extensions/roboledger/{graph_id}/operations/close-period:
     parameters: [*graph]
-    post: {operationId: closePeriod, responses: {200: *invoice}}
+    post: {operationId: closePeriodAndItsList, responses: {200: *invoice}}
   /v1/graphs/{graph_id}/folders:
     parameters: [*graph]
     get:
