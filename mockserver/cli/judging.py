@@ -1,26 +1,33 @@
-"""The options and the handling of signals that `drill` and `hunt` share."""
+"""What `drill` and `hunt` share: their options, and the engine at work on a command."""
 
+import gc
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from mockserver.cli import options
-from mockserver.text import printable, shorten
+from mockserver.cli.output import write_file
 
 if TYPE_CHECKING:
-    from mockserver.drills.stage import Stage
-    from mockserver.drills.trial import Trial
+    from mockserver.drivers.command import CommandDriver
+    from mockserver.hunt.engine import Plan
+    from mockserver.hunt.result import HuntResult
+    from mockserver.hunt.settings import Settings
+    from mockserver.reports.report import HuntReport
+    from mockserver.scenario.loader import ScenarioSpec
+    from mockserver.scenario.merge import Overrides
 
-_SHOWN_LINES = 15
-_MOST_JOBS = 64
+Given = Mapping[str, Any]  # a command's parsed arguments and options
 
 
-def seconds(context: click.Context, parameter: click.Parameter, text: str) -> float:
+def seconds(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
     from mockserver.scenario.durations import parse_duration
 
+    if text is None:
+        return None
     try:
         duration = parse_duration(text if text[-1:].isalpha() else float(text)) / 1e6
     except (ValueError, OverflowError):
@@ -37,8 +44,16 @@ def _pattern(context: click.Context, parameter: click.Parameter, text: str | Non
         raise click.BadParameter(f"{text!r} is not a regular expression: {error}.") from None
 
 
+def _jobs(context: click.Context, parameter: click.Parameter, text: str) -> int | str:
+    from mockserver.drivers.jobs import MOST_JOBS
+
+    if text != "auto" and not (re.fullmatch("[0-9]{1,9}", text) and 1 <= int(text) <= MOST_JOBS):
+        raise click.BadParameter(f"{text!r} is not auto, or a number from 1 to {MOST_JOBS}.")
+    return text if text == "auto" else int(text)
+
+
 def _any_rules(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    from mockserver.drills.verdict import OUTCOME_RULES
+    from mockserver.hunt.checks import OUTCOME_RULES
     from mockserver.text import did_you_mean, show
     from mockserver.traffic.rules import rules
 
@@ -50,6 +65,10 @@ def _any_rules(context: click.Context, parameter: click.Parameter, values: tuple
     return names
 
 
+# It reads no variable: MOCKSERVER_PORT is the port of a mock that may be serving already.
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="Serve on this port, for a client whose URL is fixed."
+)
 judging_options = options.together(
     options.option(
         "--timeout", default="60s", show_default=True, callback=seconds, help="Past this, COMMAND has hung."
@@ -60,7 +79,17 @@ judging_options = options.together(
     options.option(
         "--gave-up", callback=_pattern, metavar="REGEX", help="Output that means failure, even with exit 0."
     ),
-    options.option("--jobs", type=click.IntRange(1, _MOST_JOBS), default=1, show_default=True, help="Cases at a time."),
+    options.option(
+        "--jobs",
+        default="1",
+        show_default=True,
+        callback=_jobs,
+        metavar="N|auto",
+        help="Cases at a time; auto fills the machine.",
+    ),
+    options.option(
+        "--no-shortcuts", is_flag=True, help="Start COMMAND anew for each case, and skip none of its waits."
+    ),
     options.option("--fail-fast", is_flag=True, help="Stop at the first failure."),
     options.option("--scenario", default="default", help="Your own world, which each failure is layered over."),
     options.simulation_options,
@@ -72,27 +101,58 @@ judging_options = options.together(
 
 
 @contextmanager
-def staged(command: tuple[str, ...], given: dict[str, Any], signals: list[int]) -> Iterator["Stage"]:
-    """A stage for the command. Until the block ends, a signal ends the running cases and goes into `signals`."""
-    from mockserver.drills.stage import Settings, Stage
-    from mockserver.files import stop_signals_handled
+def signals_noted() -> Iterator[list[int]]:
+    """A signal goes into the list, so that the block can stop and still report. Then the command exits by it."""
+    from mockserver.signals import stop_signals_handled
 
-    settings = Settings(
-        command=command,
-        world=given["scenario"],
-        overrides=options.overrides_from(given),
-        **{name: given[name] for name in ("lenient", "folder", "timeout", "results", "gave_up", "enable", "ignore")},
-    )
-
-    def interrupt(number: int) -> None:
-        signals.append(number)
-        stage.interrupt()
-
-    with options.starting(), Stage(settings) as stage, stop_signals_handled(interrupt):
-        yield stage
+    signals: list[int] = []
+    with options.starting(), stop_signals_handled(signals.append):
+        yield signals
+    if signals:
+        raise click.exceptions.Exit(128 + signals[0])
 
 
-def quoted_output(trial: "Trial") -> str:
-    """The last lines that a command printed, as text that can't drive the terminal."""
-    tail = f"{trial.ending.stdout[-20_000:].rstrip()}\n{trial.ending.stderr[-20_000:]}".strip().splitlines()
-    return "".join(f"  | {printable(shorten(line, 500))}\n" for line in tail[-_SHOWN_LINES:])
+def driver_for(given: Given, world: "ScenarioSpec", overrides: "Overrides") -> "CommandDriver":
+    from mockserver.drivers.command import Command, CommandDriver
+    from mockserver.drivers.leases import Setup
+
+    command = Command(given["command"], given["timeout"], given["results"], given["gave_up"])
+    shared = {name: given[name] for name in ("lenient", "folder", "enable", "ignore")}
+    return CommandDriver(command, Setup(world, overrides, port=given.get("port", 0), **shared))
+
+
+def carry_out(
+    plan: "Plan",
+    settings: "Settings",
+    driver: "CommandDriver",
+    given: Given,
+    signals: list[int],
+    on_progress: Callable[[int, int], None] | None = None,
+) -> "HuntResult":
+    """Until the plan ends, its time is up or a signal comes."""
+    from msgspec.structs import replace
+
+    from mockserver.drivers.jobs import drive
+    from mockserver.hunt.engine import Engine
+
+    has_shortcuts = driver.has_shortcuts and not given["no_shortcuts"]
+    overlaps = given["jobs"] != 1 and not driver.must_take_turns
+    engine = Engine(plan, replace(settings, has_shortcuts=has_shortcuts, overlaps=overlaps))
+
+    def on_tick() -> None:
+        if signals:
+            engine.stop("a signal", at_once=True)
+        if on_progress:
+            on_progress(*plan.progress())
+
+    gc.freeze()  # or each full collection walks the contract and every imported module again
+    return drive(engine, driver, given["jobs"], on_tick)
+
+
+def write_reports(report: "HuntReport", given: Given) -> None:
+    """Those that go to files."""
+    from mockserver.reports.formats import render
+
+    for name, form in (("output", given.get("form", "")), ("junit", "junit"), ("html", "html")):
+        if given.get(name):
+            write_file(given[name], f"{render(report, form)}\n".encode())

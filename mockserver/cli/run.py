@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mockserver.cli import options
+from mockserver.cli.judging import port_option, seconds
 from mockserver.cli.output import emit_report
 from mockserver.drivers.environment import PLUGIN_DIALECT, REPORT_DIR, VARIABLES, mock_variables
 
@@ -25,6 +26,9 @@ _EPILOG = "\b\nCOMMAND gets these variables:\n" + "\n".join(f"  {name:26} {text}
 @options.simulation_options
 @options.dialect_option("With both, COMMAND runs once in each.", "both")
 @options.option("--tls", is_flag=True, help="Serve HTTPS, with a certificate that only COMMAND trusts.")
+@port_option
+# It reads no variable: MOCKSERVER_TIMEOUT is for one case of a hunt or a drill, and this may be a whole suite.
+@click.option("--timeout", callback=seconds, help="End COMMAND after this long, and exit 124.")
 @options.report_options
 @options.enable_option
 def run(
@@ -34,6 +38,8 @@ def run(
     folder: Path | None,
     dialect: str | None,
     tls: bool,
+    port: int,
+    timeout: float | None,
     form: str,
     output: Path | None,
     strict: bool,
@@ -49,7 +55,7 @@ def run(
     from mockserver.sandboxes.registry import Sandboxes
     from mockserver.traffic.report import merged
 
-    terminal, exit_codes, reports = Terminal(), [], []
+    terminal, exit_codes, reports = Terminal(timeout), [], []
     with terminal.passing_signals(), options.starting():
         for each in options.dialects_of(dialect):
             if terminal.signals:
@@ -57,7 +63,7 @@ def run(
             sandboxes = Sandboxes(scenario, options.overrides_from(given, each), lenient=lenient, folder=folder)
             if dialect == "both":
                 click.echo(f"mockserver: dialect {each}", err=True)
-            exit_code, report = _run_once(command, terminal, sandboxes, tls)
+            exit_code, report = _run_once(command, terminal, sandboxes, tls, port)
             exit_codes.append(exit_code)
             reports.append(report)
         report = merged(reports).select(enable=enable, ignore=ignore)
@@ -65,7 +71,9 @@ def run(
             report.add_gap("A signal interrupted the run, so some of the traffic may never have been sent.")
         elif report.counts["checked"] and not all(each.counts["checked"] for each in reports):
             report.add_gap("In one dialect the command made no request.")
-        if any(exit_codes):
+        if terminal.has_timed_out:
+            report.add_gap(f"The command was ended after {timeout:g} s. If it needs longer, raise --timeout.")
+        elif any(exit_codes):
             report.add_gap("The command failed, so some of its traffic may never have been sent.", fails=False)
         # A text report keeps out of the command's own output.
         emit_report(report, form, output, strict, to_stderr=form == "text" or output is not None)
@@ -75,7 +83,7 @@ def run(
 
 
 def _run_once(
-    command: tuple[str, ...], terminal: "Terminal", sandboxes: "Sandboxes", tls: bool
+    command: tuple[str, ...], terminal: "Terminal", sandboxes: "Sandboxes", tls: bool, port: int
 ) -> tuple[int, "Report"]:
     from mockserver.drivers.run_reports import plugin_reports
     from mockserver.sandboxes.archive import Archive
@@ -94,7 +102,7 @@ def _run_once(
             made = stack.enter_context(throwaway_certificate())
             certificate = {"tls_cert": made.cert, "tls_key": made.key}
             variables |= made.variables
-        server = Background(sandboxes, "127.0.0.1", 0, **certificate)
+        server = Background(sandboxes, "127.0.0.1", port, **certificate)
         try:
             exit_code = terminal.run(command, variables | mock_variables(server.url, server.commands.state(DEFAULT)))
         finally:

@@ -55,6 +55,22 @@ class Replay(Search):
         return self._examiner.fill_in(result)
 
 
+def joined(results: Sequence[HuntResult]) -> HuntResult:
+    """One result for the replays of files that each ask for a mock of their own."""
+    if len(results) == 1:
+        return results[0]
+    return HuntResult(
+        "replay",
+        bugs=by_harm({bug.id: bug for each in reversed(results) for bug in each.bugs}.values()),
+        attempts=[attempt for each in results for attempt in each.attempts],
+        followed=sorted({fact for each in results for fact in each.followed}),
+        not_judged=list(dict.fromkeys(note for each in results for note in each.not_judged)),
+        obstacles=[obstacle for each in results for obstacle in each.obstacles],
+        stopped_by=next((each.stopped_by for each in results if each.stopped_by), None),
+        plays=sum(each.plays for each in results),
+    )
+
+
 class Exercise(NamedTuple):
     """One scenario of a drill, in one dialect."""
 

@@ -41,6 +41,7 @@ class Attempt(Struct, frozen=True):
     fault: FaultData | None  # the newest, which it is about; None for a changed world
     bug_ids: list[str] | None  # None: it was not tried
     not_judged: list[str] = []
+    sees: dict[str, str] = {}  # what a user would see in this very case, by the bug's id
 
     @property
     def route(self) -> str:

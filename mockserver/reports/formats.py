@@ -123,15 +123,19 @@ def _as_github(report: HuntReport) -> str:
         )
     if report.no_verdict:
         return "\n".join([*lines, _command("error", "No verdict", as_text(report))])
-    lines += [_command("error", bug.id, bug_text(report, bug), **_place_of(bug)) for bug in report.new_bugs]
+    lines += [
+        _command("error", bug.id, bug_text(report, bug), **_place_of(bug, report.subject)) for bug in report.new_bugs
+    ]
     lines += [_command("notice", name, "This accepted bug is gone.") for name in report.gone]
     return "\n".join([*lines, *report.advice, report.summary])
 
 
-def _place_of(bug: Bug) -> dict[str, str]:
+def _place_of(bug: Bug, subject: str) -> dict[str, str]:
+    """A crash knows only its file's name, so it gets a place if the command or the test's name has the path."""
     crash = bug.observation.ending.crash
-    found = re.fullmatch(r"(?P<file>.+?):(?P<line>\d+)(?::\d+)?", crash.place) if crash else None
-    return found.groupdict() if found else {}
+    name, _, line = crash.place.rpartition(":") if crash else ("", "", "")
+    paths = (word for word in re.findall(r"[^\s'\":]+", subject) if word.rpartition("/")[2] == name)
+    return next(({"file": path.removeprefix("./"), "line": line} for path in paths if name), {})
 
 
 def _command(level: str, title: str, message: str, **place: str) -> str:

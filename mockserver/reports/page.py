@@ -12,7 +12,7 @@ from mockserver.hunt.observation import Observation, Request
 from mockserver.hunt.result import Attempt
 from mockserver.hunt.story import place_of
 from mockserver.reports.report import HuntReport
-from mockserver.reports.text import CHANGED, drill_cells
+from mockserver.reports.text import CHANGED, drill_cells, one_line
 from mockserver.text import printable, shorten
 
 _LINES, _LINE_WIDTH, _REQUESTS = 400, 500, 40  # how much of an output and of the traffic is on the page
@@ -45,6 +45,7 @@ def as_html(report: HuntReport) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,  # not a macro's Markup
     )
     environment.globals |= {"stretches": _stretches, "requests_of": _requests, "drill_cells": drill_cells}
+    environment.filters["one_line"] = one_line
     result = report.result
     bugs = [*report.new_bugs, *report.accepted_bugs]
     columns, rows = _grid(result.attempts)

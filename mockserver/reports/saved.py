@@ -17,7 +17,7 @@ from mockserver.scenario.catalogue import built_in_fixtures, built_in_scenarios
 from mockserver.scenario.loader import Loader, ScenarioSpec
 from mockserver.scenario.merge import Overrides, build_scenario
 from mockserver.scenario.problems import Problem, ScenarioError
-from mockserver.scenario.service_schemas import SDK, named_schemas
+from mockserver.scenario.schema_files import SDK, named_schemas
 from mockserver.scenario.source import Source
 
 _ABOUT_THE_FILE = ("version", "description", "drill")

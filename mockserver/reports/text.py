@@ -49,13 +49,23 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.splitlines()))
 
 
+def one_line(command: str) -> str:
+    """A line of `shlex.join` that runs the same and has no control character. Those stand only in single quotes."""
+    return "".join(char if char.isprintable() else f"'$'{_shell_escape(char)}''" for char in command)
+
+
+def _shell_escape(char: str) -> str:
+    data = char.encode(errors="surrogateescape" if "\udc80" <= char <= "\udcff" else "surrogatepass")
+    return {"\n": r"\n", "\t": r"\t"}.get(char) or "".join(f"\\x{byte:02x}" for byte in data)
+
+
 def title_of(bug: Bug) -> str:
     return f"{bug.rule} ({bug.case.dialect} dialect)"
 
 
 def bug_text(report: HuntReport, bug: Bug) -> str:
     story, more = report.story(bug), len(bug.also) - _MOST_ALSO
-    replay = [("replay", story.pop("replay"))] if "replay" in story else []
+    replay = [("replay", one_line(story.pop("replay")))] if "replay" in story else []
     also = [*bug.also[:_MOST_ALSO], *([f"And {more:,} more."] if more > 0 else [])]
     lines = [("id", bug.id), ("harm", bug.harm), *story.items()]
     lines += [("" if index else "also", line) for index, line in enumerate(also)]
