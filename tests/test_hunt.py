@@ -148,7 +148,7 @@ def test_ctrl_c_reports_and_saves_what_was_found(tmp_path):
         children = psutil.Process(process.pid).children()
         process.send_signal(signal.SIGINT)
         report = process.communicate(timeout=60)[0].decode()
-    assert (process.returncode, "Bug 1: crash" in report, "Left untried by a signal" in report) == (130, True, True)
+    assert (process.returncode, "Bug 1: crash" in report, report.startswith("Incomplete: a signal")) == (130, True, True)
     assert list((tmp_path / "bugs").glob("crash-*.yaml"))
     assert children and not any(is_running(child.pid) for child in children)
     assert b"Hunting" in os.read(terminal, 4096)
