@@ -195,7 +195,7 @@ def _new_requests(trial: Trial, usual: Trial) -> list[Request]:
     counts, usual_counts = (Counter(each.route for each in one.requests) for one in (trial, usual))
     new = []
     for route in counts - usual_counts:
-        same = [each for each in trial.requests if each.route == route and each.number not in failures]
+        same = [each for each in trial.requests if each.route == route and each.is_success and each.number not in failures]
         later = [each for each in same if (each.number > failures[0] if failures else each.nth > usual_counts[route])]
         new += later[:1] if usual_counts[route] else later[:2]
     return sorted(new, key=lambda each: each.number)

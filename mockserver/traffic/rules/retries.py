@@ -67,6 +67,8 @@ class HopelessRetry(SequenceRule):
 
 
 def _is_final_refusal(request: RequestSummary) -> bool:
+    if request.fault and request.fault.carries_out and request.fault.alters_reply:
+        return False  # it came broken, and a client may retry whatever it can't read
     if request.status == 404:
         return request.operation.id != RUN_RECORD  # which appears once the run has ended
     # A HAR file without credentials doesn't show whether the retry had a new one.
