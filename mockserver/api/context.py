@@ -7,7 +7,7 @@ from mockserver.api.writer import ResponseWriter
 from mockserver.faults.fault import Fault
 from mockserver.scenario.model import Rule, User
 from mockserver.simulation.credits import Account
-from mockserver.simulation.rulebook import Miss
+from mockserver.simulation.misses import Miss
 from mockserver.simulation.run import Run
 from mockserver.simulation.world import LiveGraph
 
@@ -37,7 +37,7 @@ class RequestContext:
     def note_match(self, match: Rule | Miss | None) -> None:
         """Put in the journal the rule that scripts the request, or the nearest and why it doesn't."""
         if isinstance(match, Miss):
-            self.exchange.miss = {"rule": match.rule.name, "reasons": match.reasons()}
+            self.exchange.miss = match.for_journal()
         elif match is not None:
             self.exchange.rule = match.name
 

@@ -13,10 +13,11 @@ from mockserver.scenario.model import Fail, RunRule, Scenario
 from mockserver.scenario.patterns import TimeBudget
 from mockserver.scenario.pricing import to_centicredits
 from mockserver.simulation.made_up import made_up_script
+from mockserver.simulation.misses import Miss
 from mockserver.simulation.operators import AUTHOR, MAPPING, OPERATORS, Operator, find_operator
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.routing import route, scores
-from mockserver.simulation.rulebook import Miss, Rulebook
+from mockserver.simulation.rulebook import Rulebook
 from mockserver.simulation.run_record import RunSpec
 from mockserver.simulation.world import LiveGraph, write_access_denied
 

@@ -18,9 +18,10 @@ from mockserver.scenario.pricing import to_centicredits
 from mockserver.simulation.admission import admit, pass_gates
 from mockserver.simulation.clock import Clock
 from mockserver.simulation.ids import Ids
+from mockserver.simulation.misses import Miss
 from mockserver.simulation.outcomes import impose
 from mockserver.simulation.refusal import Refusal
-from mockserver.simulation.rulebook import Miss, Rulebook
+from mockserver.simulation.rulebook import Rulebook
 from mockserver.simulation.run import Run
 from mockserver.simulation.run_history import RunHistory
 from mockserver.simulation.run_record import RunSpec

@@ -15,9 +15,10 @@ from mockserver.scenario.model import Scenario, WriteRule
 from mockserver.simulation.audit_entries import MOST_OBJECTS, make_entry
 from mockserver.simulation.clock import Clock
 from mockserver.simulation.ids import Ids, fingerprint, noise, ulid
+from mockserver.simulation.misses import Miss
 from mockserver.simulation.operators import object_id
 from mockserver.simulation.refusal import Refusal
-from mockserver.simulation.rulebook import Miss, Rulebook
+from mockserver.simulation.rulebook import Rulebook
 from mockserver.simulation.run_record import RunRecord
 from mockserver.simulation.states import State
 from mockserver.simulation.world import LiveGraph, World
