@@ -74,12 +74,13 @@ class Shortcuts:
         self._folder.cleanup()
 
     def _with_shim(self, variables: Mapping[str, str], **settings: object) -> dict[str, str]:
-        before = {name: os.environ.get(name) for name in ("PYTHONPATH", "NODE_OPTIONS")}
+        before = {name: os.environ.get(name) for name in ("PYTHONPATH", "NODE_OPTIONS", "NODE_EXTRA_CA_CERTS")}
         node = f"--import {(_SHIMS / 'node.mjs').as_uri()}"
         return {
             **variables,
             "PYTHONPATH": os.pathsep.join(filter(None, [str(_SHIMS), before["PYTHONPATH"]])),
             "NODE_OPTIONS": " ".join(filter(None, [node, before["NODE_OPTIONS"]])),
+            "NODE_EXTRA_CA_CERTS": "",  # reading them can take longer than a case, and the mock speaks plain HTTP
             _SETTINGS: json.dumps({"parent": os.getpid(), "before": before, **settings}),
         }
 

@@ -43,6 +43,7 @@ class Step(NamedTuple):
     fault: FaultData | None  # the newest, which it is about
     depth: int = 1  # how many faults or worlds led here
     is_repeat: bool = False  # its request is like one that gets every fault
+    is_suspect: bool = False  # it is part of a case that failed
 
     @property
     def stalls(self) -> bool:
@@ -130,7 +131,7 @@ class Planner:
         if step.is_probe and (has_bugs or not trial.ending.is_success):
             usual = self._survey.baselines[case.dialect][0].requests
             for route in dict.fromkeys(each.route for each in (*trial.requests, *usual) if each.operation):
-                yield Step(case.changed(index, route=route), {**fault, "route": route}, step.depth)
+                yield Step(case.changed(index, route=route), {**fault, "route": route}, step.depth, is_suspect=True)
         elif not (has_bugs or trial.ending.is_success or "fields" in fault) and self._is_new(case.dialect, str(fault)):
             for name in trial.observation.withheld[:_MOST_FIELDS]:
                 yield Step(case.changed(index, fields=[name]), {**fault, "fields": [name]}, step.depth)
@@ -195,7 +196,9 @@ def _new_requests(trial: Trial, usual: Trial) -> list[Request]:
     counts, usual_counts = (Counter(each.route for each in one.requests) for one in (trial, usual))
     new = []
     for route in counts - usual_counts:
-        same = [each for each in trial.requests if each.route == route and each.is_success and each.number not in failures]
+        same = [
+            each for each in trial.requests if each.route == route and each.is_success and each.number not in failures
+        ]
         later = [each for each in same if (each.number > failures[0] if failures else each.nth > usual_counts[route])]
         new += later[:1] if usual_counts[route] else later[:2]
     return sorted(new, key=lambda each: each.number)

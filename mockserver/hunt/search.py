@@ -85,6 +85,7 @@ class Search:
             # Side by side, the long waits should overlap the rest. In turn, they should not keep it waiting.
             stalls = step.stalls != self._engine.settings.overlaps
             urgency = (SEARCHING, stalls, 0) if self._engine.settings.overlaps else (SEARCHING, step.depth, stalls)
+            urgency = (COMPARING,) if step.is_suspect else urgency
             examined = self._engine.tasks.start(self._examiner.examine(step.case, urgency))
             self._lines[line].append(_Planned(step, examined))
 
@@ -108,7 +109,7 @@ class Search:
             await earlier
         if key not in self._bugs and (bug := await self._examiner.confirm(key[1], trial)):
             self._bugs[key] = bug
-            if self._engine.settings.fail_fast:
+            if self._engine.settings.fail_fast and bug.id not in self._engine.settings.accepted:
                 self._engine.stop("--fail-fast", at_once=True)
 
     def progress(self) -> tuple[int, int]:
@@ -127,7 +128,16 @@ class Search:
             )
             ids = [name for name in flaws if name in bugs] if verdict else None
             notes = verdict.not_judged if verdict else []
-            result.attempts.append(Attempt(case, service_did(case), planned.step.fault, ids, notes))
+            result.attempts.append(
+                Attempt(
+                    case,
+                    service_did(case),
+                    planned.step.fault,
+                    ids,
+                    notes,
+                    sees={name: flaw.sees for name, flaw in flaws.items()},
+                )
+            )
             result.not_judged += notes
             unconfirmed.update(
                 flaw.rule for name, flaw in flaws.items() if name not in bugs and not planned.step.is_probe

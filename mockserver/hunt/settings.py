@@ -27,6 +27,7 @@ class Settings(Struct, frozen=True):
     max_seconds: float = 300
     pairs: bool = True
     fail_fast: bool = False
+    accepted: tuple[str, ...] = ()  # the ids of known bugs, at which `fail_fast` doesn't stop
     ignore: tuple[str, ...] = ()  # rules
     only_routes: tuple[str, ...] = ()  # fault groups or operation ids
     skip_routes: tuple[str, ...] = ()

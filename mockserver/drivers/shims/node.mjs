@@ -204,7 +204,10 @@ for (const [name, value] of Object.entries(settings.before ?? {})) {
 // Only the command itself: a process that it started can't speak for the others.
 if (settings.parent === process.ppid) {
   // Optimising fetch's parser takes more work than a whole case, and Node waits for it before it exits.
+  // It is loaded first, as a changed flag voids Node's cache of its own code.
+  new Headers();
   setFlagsFromString("--liftoff-only");
+  setFlagsFromString("--wasm-lazy-compilation");
   replaceTimers();
   replaceClocks();
   skipWaits(settings.clock);

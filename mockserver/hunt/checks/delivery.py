@@ -109,14 +109,15 @@ class ChangedResult(OutcomeRule):
             yield self.flaw("progress repeated", "It shows a progress message more often than it occurred.", _ONCE)
         elif usual.keys() == calm.progress.keys() == trial.progress.keys() and _streamed_to_the_end(trial):
             for _ in [message for message in usual if message not in trial.text][:1]:
-                yield self.flaw("progress missing", "It loses events of a stream that it read to the end.", _ONCE)
+                yield self.flaw("progress missing", "It loses events of a stream that it could have read.", _ONCE)
 
 
 def _streamed_to_the_end(trial: Trial) -> bool:
     """Whether it had no call to poll, which costs some progress, and no event was beyond reading."""
     streams = [each for each in trial.requests if each.events]
     ended = {each.run_id for each in streams if "operation_completed" in dict(each.events)}
-    return ended == {run.id for run in trial.runs} and {hit.fault for hit in trial.hits} <= {"split", "close", "drop"}
+    faults = {hit.fault for hit in trial.hits}
+    return faults == {"split"} or (ended == {run.id for run in trial.runs} and faults <= {"close", "drop"})
 
 
 def _sightings(lines: list[Line], names: Collection[str]) -> Iterator[tuple[str, Line]]:

@@ -95,7 +95,12 @@ class Assertion(OutcomeRule):
     explains = ("abandoned-run",)
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
-        if (crash := hearing.trial.ending.crash) and crash.is_assertion:
+        case, crash = hearing.trial.case, hearing.trial.ending.crash
+        if not (crash and crash.is_assertion):
+            return
+        if case.has("odd_text", "long_text") or not (hearing.calm or case.calm.is_baseline):
+            hearing.not_judged.append("Its assertions in a world with other facts: they may expect the usual ones.")
+        else:
             sees = f"The test fails at {crash.place}: {shorten(crash.error, 200)}"
             yield self.flaw(f"{crash.place.rpartition(':')[0]} {crash.code}", sees, self.terms.on_crash)
 
