@@ -14,9 +14,9 @@ from msgspec.structs import fields
 import mockserver
 from mockserver import MockServer
 from mockserver.cli import main
-from mockserver.drills.verdict import OUTCOME_RULES
 from mockserver.faults.fault import OUTCOME_TITLES, Fault, Group
 from mockserver.faults.kinds import KINDS
+from mockserver.hunt.checks import OUTCOME_RULES
 from mockserver.scenario.loader import Loader
 from mockserver.traffic.formats import describe
 from tests.support import LEDGER, ROOT, code_blocks, environment
@@ -63,7 +63,8 @@ def test_scenarios(code, tmp_path):
 def test_the_commands_that_run_for_long_at_least_parse(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = [line for block in blocks("sh") for line in block.values[0].splitlines()]
-    lines += [step.get("run", "") for step in yaml.safe_load(blocks("yml")[0].values[0])["jobs"]["contract"]["steps"]]
+    jobs = [job for block in blocks("yml") for job in yaml.safe_load(block.values[0]).get("jobs", {}).values()]
+    lines += [re.sub(r"\$\{\{.*?\}\}", "1", step.get("run", "")) for job in jobs for step in job["steps"]]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("mockserver ")]
     assert len(commands) > 5
     for name, *arguments in commands:
@@ -130,7 +131,9 @@ def test_the_tables_of_faults_are_the_declarations():
 
 def test_the_table_of_outcome_rules_is_the_judges():
     rules = (ROOT / "docs/hunt.md").read_text().partition("## The rules")[2]
-    assert dict(re.findall(r"^\| `(.*?)` \| (.*?) \|", rules, re.MULTILINE)) == OUTCOME_RULES
+    assert dict(re.findall(r"^\| `(.*?)` \| (.*?) \|", rules, re.MULTILINE)) == {
+        name: rule.meaning for name, rule in OUTCOME_RULES.items()
+    }
 
 
 @pytest.mark.parametrize("code", blocks("py"))

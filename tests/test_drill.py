@@ -5,6 +5,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import psutil
+import pytest
 
 from tests.commands import python
 from tests.support import COMMAND, cli, environment
@@ -73,12 +74,27 @@ def test_the_drill_takes_your_world_and_your_scenarios(tmp_path):
 
 
 def test_a_command_that_meets_no_failure_has_not_coped(tmp_path):
-    done = cli("drill", "--junit", tmp_path / "out.xml", *python("need(call('GET', '/v1/status'))"))
-    met = {name for name, cells in rows(done).items() if "exercised" not in cells}
-    assert met == {"flaky-500", "gateway-html"}  # these two hit any route
-    done = cli("drill", "--skip", ",".join(met), "--junit", tmp_path / "out.xml", *python("call('GET', '/v1/status')"))
+    only = "audit-large,credit-ceiling,not-admin,stream-drop"
+    done = cli("drill", "--only", only, "--junit", tmp_path / "out.xml", *python("call('GET', '/v1/status')"))
     assert (done.returncode, "met none of the failures" in done.stdout) == (1, True)
     assert ElementTree.parse(tmp_path / "out.xml").getroot().get("failures") == "1"
+
+
+def test_a_partial_answer_is_found_beside_a_clock_and_a_process_id():
+    source = "print(json.dumps({'time': time.time(), 'pid': os.getpid(), 'answer': need(ask())['content']}))"
+    done = cli("drill", "--only", "credit-ceiling,step-limit", "--dialect", "both", "--jobs", "auto", *python(source))
+    assert [line.split()[-1] for line in done.stdout.splitlines()[1:5]] == ["partial-as-whole"] * 4
+
+
+@pytest.mark.parametrize(
+    ("scenario", "path"),
+    [("not-admin", "/v1/graphs/$MOCKSERVER_GRAPH_ID/audit/mutations"), ("flaky-500", "/v1/status")],
+)
+def test_printing_a_refusal_and_exiting_0_is_not_ok(scenario, path, need_program):
+    need_program("curl")
+    curl = f'curl -s -H "X-API-Key: $ROBOSYSTEMS_API_KEY" "$ROBOSYSTEMS_API_URL{path}"'
+    cells = rows(cli("drill", "--only", scenario, "--", "sh", "-c", curl))[scenario]
+    assert cells[-1] == "false-success" or cells[-2] == "judged"
 
 
 def test_the_usual_ways_to_pay_twice_and_to_lose_a_page():

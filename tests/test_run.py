@@ -121,3 +121,9 @@ def test_it(mockserver):
     done = cli("run", "--dialect", "service", "--strict", "--", *suite, cwd=tmp_path, env=proxied)
     assert (done.returncode, "1 passed" in done.stdout) == (1, True), done.stdout
     assert ("1 request checked" in done.stderr, "maxCredits" in done.stderr) == (True, True), done.stderr
+
+
+def test_a_timeout_ends_the_command_and_all_that_it_started():
+    # The inner `sleep` holds our pipes, so this returns only if it was ended too.
+    done = cli("run", "--timeout", "0.3", "--", "sh", "-c", "sleep 600; true", env={"MOCKSERVER_PORT": "not for run"})
+    assert (done.returncode, "ended after 0.3 s" in done.stderr) == (124, True)

@@ -25,7 +25,7 @@ class Cell(NamedTuple):
 
     state: str
     title: str
-    bug_ids: list[str]
+    bugs: dict[str, str]  # by id: what a user would see in this cell
 
 
 class Stretch(NamedTuple):
@@ -54,6 +54,7 @@ def as_html(report: HuntReport) -> str:
         result=result,
         bugs=bugs,
         numbers={bug.id: number for number, bug in enumerate(bugs, 1)},
+        sees={(name, each.title): text for each in result.attempts for name, text in each.sees.items()},
         columns=columns,
         rows=rows,
         changed=CHANGED,
@@ -90,7 +91,8 @@ def _column(fault: FaultData | None) -> str:
 
 def _cell(attempts: list[Attempt]) -> Cell:
     worst = min(attempts, key=lambda each: _STATES.index(_state(each)))
-    return Cell(_state(worst), worst.title, list(dict.fromkeys(name for one in attempts for name in one.bug_ids or ())))
+    bugs = {name: each.sees.get(name, name) for each in attempts for name in each.bug_ids or ()}
+    return Cell(_state(worst), worst.title, bugs)
 
 
 def _state(attempt: Attempt) -> str:
