@@ -99,7 +99,14 @@ def test_bodies_and_replies_keep_to_the_document(http):
         call(plain)
     call("getSandbox", status=404)
     assert call("putSandbox", {"scenario": {"seeed": 1}}, status=422)["problems"]
-    assert called == set(OPERATIONS)
+    hunt = {"id": call("startHunt", {"dialects": ["service"], "max_time": "1m", "terms": {"client": "app"}})["id"]}
+    case = call("takeCase", **hunt)["case"]["id"]
+    call("skipWait", {"seconds": 5}, case=case, **hunt)
+    call("endCase", {"exit_code": 1, "crash": {"error": "Oops"}}, case=case, **hunt)
+    call("updateAccepted", {"name": "accepted.yaml", "text": ""}, **hunt)
+    for plain in ("getHuntReport", "deleteHunt"):
+        call(plain, **hunt)
+    assert called == set(OPERATIONS) - {"getPageScript"}  # which is no JSON
 
 
 @pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)

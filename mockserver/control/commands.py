@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mockserver import real_time
 from mockserver.contract.json_text import json_object
@@ -26,6 +26,9 @@ from mockserver.traffic.journal import Snapshot
 from mockserver.traffic.records import RecordedRequest, record_of
 from mockserver.traffic.report import Report, merged
 
+if TYPE_CHECKING:
+    from mockserver.control.remote_hunt import RemoteHunt
+
 
 def spec_from(body: object) -> SandboxSpec:
     """The body of a PUT, which can name no file."""
@@ -39,6 +42,7 @@ class Commands:
     def __init__(self, sandboxes: Sandboxes) -> None:
         self.sandboxes = sandboxes
         self._memory = MemoryLimiter(sandboxes)
+        self.hunts: dict[str, RemoteHunt] = {}  # by id
 
     @contextmanager
     def using(self, name: str) -> Iterator[Sandbox]:

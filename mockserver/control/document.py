@@ -35,6 +35,23 @@ def control_operations() -> Iterator[ControlOperation]:
                 yield ControlOperation(operation["operationId"], method.upper(), path, query)
 
 
+@cache
+def body_schema(name: str) -> Any:
+    """One of the document's schemas, referring to nothing but the scenario schema's `$defs`."""
+
+    def inlined(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(inlined, node))
+        if not isinstance(node, dict):
+            return node
+        file, _, pointer = node.get("$ref", "").partition("#")
+        if pointer:
+            return {"$ref": f"#{pointer}"} if file else body_schema(pointer.rpartition("/")[2])
+        return {key: inlined(value) for key, value in node.items()}
+
+    return inlined(_source()["components"]["schemas"][name])
+
+
 def control_document() -> dict[str, Any]:
     """The document in one piece: the file, with the scenario schema that it refers to among its own schemas."""
     scenario = _with_references_moved(scenario_schema(), "#/$defs/")

@@ -3,7 +3,8 @@ info:
   title: The control API of mockserver
   version: "1"
   description: >-
-    Makes, steers and checks sandboxes. A query parameter that is not listed here is refused with a 400. A value or a
+    Makes, steers and checks sandboxes, and lets a driver in any language hunt a client.
+    A query parameter that is not listed here is refused with a 400. A value or a
     key of a body that is not allowed is refused with a 422.
 servers: [{url: /_mock}]
 security: [{}, {controlToken: []}]
@@ -326,6 +327,130 @@ paths:
       summary: Gives the journal as HAR 1.2
       responses: *document
 
+  /hunts:
+    post:
+      operationId: startHunt
+      summary: Starts a hunt, whose cases the caller plays
+      description: >-
+        Take a case, run the client against its sandbox, and hand in its ending, any number at a time, until the hunt is
+        over. Then read the report and delete the hunt. A server holds 16 hunts, each with up to 64 cases out. A case
+        that is not heard of for 10 minutes is offered again, and a hunt that is not is deleted.
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/HuntSettings"}}}
+      responses:
+        "200":
+          description: It has started, and so has its time
+          content: {application/json: {schema: {type: object, required: [id], properties: {id: {type: string}}}}}
+        default: *error
+  /hunts/page.js:
+    get:
+      operationId: getPageScript
+      summary: Gives the script that settles a hunted page, and reads its views
+      responses:
+        "200":
+          description: To be run in the page before its own scripts
+          content: {text/javascript: {schema: {type: string}}}
+        default: *error
+  /hunts/{id}:
+    parameters: [*id]
+    delete:
+      operationId: deleteHunt
+      summary: Removes a hunt, with the sandboxes of its cases
+      responses:
+        "200":
+          description: It is gone
+          content:
+            application/json:
+              schema: {type: object, required: [deleted], properties: {deleted: {type: string}}}
+        default: *error
+  /hunts/{id}/cases:
+    parameters: [*id]
+    post:
+      operationId: takeCase
+      summary: Gives the next case, in a fresh sandbox
+      responses:
+        "200":
+          description: With no case, ask again once one that is out has been handed in
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [case, is_over, done, planned]
+                properties:
+                  case: {anyOf: [{$ref: "#/components/schemas/HuntCase"}, {type: "null"}]}
+                  is_over: {type: boolean, description: The cases that are still out are no longer needed.}
+                  done: {type: integer}
+                  planned: {type: integer, description: It grows as the hunt learns more.}
+        default: *error
+  /hunts/{id}/cases/{case}/skip:
+    parameters: [*id, &case {name: case, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: skipWait
+      summary: Skips time in which both the client and the mock would only wait
+      description: >-
+        For a driver that controls its client's clock. The mock may skip less than was asked, or nothing if the client
+        has news to take in. Move the client's clock to the reply's total, let it run, and ask again.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Wait"}}}
+      responses:
+        "200":
+          description: The case's totals
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [skipped, requests]
+                properties: {skipped: {type: number, description: In seconds.}, requests: {type: integer}}
+        default: *error
+  /hunts/{id}/cases/{case}/ending:
+    parameters: [*id, *case]
+    post:
+      operationId: endCase
+      summary: Hands in what happened, once the client has stopped, and removes the case's sandbox
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Ending"}}}
+      responses:
+        "200":
+          description: It has been taken
+          content:
+            application/json:
+              schema: {type: object, required: [ended], properties: {ended: {type: string}}}
+        default: *error
+  /hunts/{id}/report:
+    parameters: [*id]
+    get:
+      operationId: getHuntReport
+      summary: Gives what has been found so far
+      parameters:
+        - name: format
+          in: query
+          description: "Default: json. `github` is annotations, and `summary` the Markdown of a step summary."
+          schema: {enum: [json, text, junit, github, summary, html]}
+      responses:
+        "200":
+          description: The report, whether or not the hunt passes
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/HuntReport"}}
+            text/plain: {schema: {type: string}}
+            application/xml: {schema: {type: string}}
+            text/html: {schema: {type: string}}
+        default: *error
+  /hunts/{id}/accepted:
+    parameters: [*id]
+    post:
+      operationId: updateAccepted
+      summary: Gives an accepted file with this hunt's bugs in it, and without those that are gone
+      requestBody:
+        required: true
+        content: {application/json: {schema: &accepted {$ref: "#/components/schemas/AcceptedFile"}}}
+      responses:
+        "200":
+          description: The file as it should now be
+          content: {application/json: {schema: *accepted}}
+        default: *error
+
 components:
   securitySchemes:
     controlToken: {type: http, scheme: bearer, description: "The server's --control-token, if it has one."}
@@ -577,3 +702,149 @@ components:
         exchanges: {type: array, items: {type: integer}, description: The numbers of the latest requests that made it.}
         severity: {enum: [error, warning]}
         side: {enum: [client, service]}
+    HuntSettings:
+      type: object
+      additionalProperties: false
+      properties:
+        test: {type: string, description: The name under which it has its entries in the accepted file.}
+        scenario:
+          description: The world of every case, as a scenario's name or keys. It is layered over the served one.
+          anyOf: [{type: string}, {$ref: "#/components/schemas/Scenario"}]
+        seed: *seed
+        speed: *speed
+        dialects: {type: array, minItems: 1, items: *dialect, description: "Default: both."}
+        max_time: {$ref: "../scenario/scenario.schema.json#/$defs/duration"}
+        pairs: {type: boolean, description: "Tries a second fault in the client's recovery. Default: true."}
+        fail_fast: {type: boolean}
+        enable: *names
+        ignore: *names
+        only_routes: *names
+        skip_routes: *names
+        shard: {type: string, description: Such as 2/4.}
+        accepted: *accepted
+        update_accepted: {type: boolean, description: Every bug counts as accepted.}
+        require_complete: {type: boolean}
+        in_turn:
+          type: boolean
+          description: >-
+            One case is out at a time, and takes every request that names no sandbox. This is for a client whose key or
+            password is built in. A hunt changes to it by itself if its first case's requests went to the default sandbox.
+        overlaps: {type: boolean, description: "The driver plays several cases at a time, so long waits start first."}
+        has_shortcuts: {type: boolean, description: "The driver has a quicker way to play a case that isn't plain."}
+        terms:
+          description: How the driver's users know things, for the report's sentences. The defaults are a command's.
+          type: object
+          additionalProperties: false
+          properties:
+            client: {type: string, description: What is hunted.}
+            timeout: {type: string, description: The setting for one case's time.}
+            max_time: {type: string, description: The setting for the hunt's time.}
+            succeeds: {type: string, description: Starts a sentence that says that the client reported success.}
+            give_up: {type: string, description: How to say that it gave up.}
+            on_crash: {type: string, description: The remedy for a crash.}
+            name_output: {type: string, description: How to let the hunt see more of its output.}
+            keep_state: {type: string, description: How to keep one case's state from the next.}
+            ends_well: {type: string, description: "Ends a story. It may hold {code}."}
+            ends_badly: {type: string, description: "Ends a story. It may hold {code}."}
+    AcceptedFile:
+      type: object
+      additionalProperties: false
+      required: [name, text]
+      properties: {name: {type: string, description: For messages.}, text: {type: string}}
+    HuntCase:
+      type: object
+      required: [id, title, sandbox, other_user, is_first, is_plain, may_be_reported]
+      properties:
+        id: {type: string}
+        title: {type: string, description: What the service will do.}
+        sandbox: {$ref: "#/components/schemas/SandboxState"}
+        other_user:
+          description: Who may sign in on a page after the sandbox's own user.
+          type: [object, "null"]
+          required: [email, password]
+          properties: {email: {type: string}, password: {type: string}}
+        is_first: {type: boolean, description: "Nothing goes wrong in it, and it is played alone."}
+        is_plain: {type: boolean, description: "The driver must take no shortcut, as when a bug is confirmed."}
+        may_be_reported: {type: boolean, description: "A report's `shown_by` may name it, so keep its screenshots."}
+    Wait:
+      type: object
+      additionalProperties: false
+      required: [seconds]
+      properties:
+        seconds: &seconds {type: number, minimum: 0, maximum: 1000000}
+        unanswered: {type: integer, minimum: 0, description: How many requests the client is waiting for.}
+    Ending:
+      type: object
+      additionalProperties: false
+      properties:
+        exit_code:
+          description: "Default: 0. null: it has none, as a page doesn't."
+          type: [integer, "null"]
+          minimum: -4294967296
+          maximum: 4294967296
+        outputs:
+          description: What it showed, by name. `stderr` is taken for a log.
+          type: object
+          additionalProperties: {type: string}
+        stopped_for: {enum: [timeout, flood, null]}
+        gave_up: {type: boolean, description: "It said so, whatever its exit code."}
+        crash:
+          description: An uncaught exception.
+          type: [object, "null"]
+          additionalProperties: false
+          required: [error]
+          properties:
+            error: {type: string}
+            place: {type: string, description: FILE:LINE in the user's own code.}
+            code: {type: string, description: "That line's text, by which the crash is known when lines move."}
+            is_assertion: {type: boolean}
+        has_unread_files: {type: boolean, description: It wrote files that are not among the outputs.}
+        seconds: *seconds
+        views:
+          description: What a page showed at its test's end, and then after a reload or another user's sign-in.
+          type: array
+          maxItems: 2
+          items:
+            type: object
+            additionalProperties: false
+            required: [moment, text, controls, requests]
+            properties:
+              moment: {enum: [end, reload, other-user]}
+              text: {type: string}
+              controls: {type: integer, description: How many a user could use.}
+              requests: {type: integer, description: How many the sandbox had had by then.}
+              is_settled: {type: boolean}
+              asks_for_password: {type: boolean}
+              storm: {type: string, description: The path of a request that it kept sending without a pause.}
+    HuntReport:
+      description: What `mockserver hunt --format json` prints, with `shown_by`.
+      type: object
+      additionalProperties: true
+      required: [passed, complete, exit_code, summary, no_verdict, cases, untried, bugs, gone, shown_by]
+      properties:
+        passed: {type: boolean}
+        complete: {type: boolean}
+        exit_code: {type: integer, description: The command's.}
+        summary: {type: string}
+        no_verdict: {type: [string, "null"], description: Why nothing can be said of the client.}
+        cases: {type: integer}
+        untried: {type: integer}
+        bugs:
+          type: array
+          items:
+            type: object
+            additionalProperties: true
+            required: [id, rule, harm, accepted, service, client, user, remedy, also, scenario]
+            properties:
+              id: {type: string}
+              rule: {type: string}
+              harm: {type: string}
+              accepted: {type: boolean}
+              service: {type: string}
+              client: {type: string}
+              user: {type: string}
+              remedy: {type: string}
+              also: *names
+              scenario: *object
+        gone: *names
+        shown_by: {type: object, additionalProperties: {type: string}, description: "The id of each bug's case, by its own."}

@@ -12,7 +12,8 @@
   const STORM = { repeats: 30, shortestPauseMs: 50 };
   const IS_API = /\/(v1|extensions)\//;
   const IS_ABOUT_A_RUN = /\/operat(or|ions)\b/;
-  const CONTROLS = "a[href], button, input, select, textarea, summary, [onclick], [tabindex], [role], [contenteditable]";
+  const CONTROLS =
+    "a[href], button, input, select, textarea, summary, [onclick], [tabindex], [role], [contenteditable]";
   const IS_CONTROL_ROLE = /^(button|link|menuitem.*|tab|textbox|searchbox|combobox|checkbox|radio|switch|option)$/;
   const CLOCK_KEY = "mockserver-skipped";
 
@@ -231,6 +232,7 @@
   /** What a user can read, with what they have typed. */
   function text() {
     const typed = visible("textarea, input:not([type]), input[type=text], input[type=search]");
+    // biome-ignore lint/performance/useDomNodeTextContent: only what is rendered counts
     const lines = [document.body?.innerText ?? "", ...typed.map((each) => each.value)].join("\n").split("\n");
     return lines.map((line) => line.trim()).filter(Boolean);
   }

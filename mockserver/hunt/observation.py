@@ -26,6 +26,7 @@ class View(Struct, frozen=True, omit_defaults=True):
     controls: int  # how many a user could use
     requests: int  # how many the sandbox had had by then
     is_settled: bool = True
+    asks_for_password: bool = False
     storm: str = ""  # the path of a request that it kept sending without a pause
 
 

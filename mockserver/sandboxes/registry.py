@@ -157,12 +157,17 @@ class Sandboxes:
     def _new(self, name: str, spec: SandboxSpec, scenario: Scenario) -> Sandbox:
         return Sandbox(name, spec, scenario, self._lenient, self.lock)
 
+    def check(self, spec: SandboxSpec) -> None:
+        """Raise ScenarioError if no sandbox could be made from it."""
+        self._build(self.loader, self._served, spec)
+
     def _make(self, name: str, spec: SandboxSpec) -> Sandbox:
         return self._new(name, spec, self._build(self.loader, self._served, spec))
 
     def _build(self, loader: Loader, served: Loaded, spec: SandboxSpec) -> Scenario:
         loaded = served if spec is self._spec else loader.load(spec.scenario, served, reads_paths=spec.reads_paths)
-        return build_scenario(loaded.name, loaded.layers, spec.overrides.over(self.overrides))
+        layers = loader.load(spec.on_top, loaded, reads_paths=spec.reads_paths).layers if spec.on_top else loaded.layers
+        return build_scenario(loaded.name, layers, spec.overrides.over(self.overrides))
 
     def check_room(self, more: int, newcomer: Sandbox | None = None) -> None:
         """Refuse to add rules of this size, or a sandbox, if all the scenarios together would take too much memory."""

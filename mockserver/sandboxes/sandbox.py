@@ -28,6 +28,7 @@ class SandboxSpec(Struct, frozen=True):
     scenario: ScenarioSpec
     overrides: Overrides
     reads_paths: bool
+    on_top: ScenarioSpec | None = None  # layered over the scenario, as a case's world is over a hunt's own
 
 
 class Access(Struct, frozen=True):
