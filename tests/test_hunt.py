@@ -114,7 +114,7 @@ def test_time_that_runs_out_is_said_first_and_can_fail_the_hunt():
     assert (done.returncode, done.stderr.startswith("Incomplete: --max-time stopped the hunt")) == (3, True)
 
 
-# It answers 502 on a failure. Its bug is that it retries a 503 without its key.
+# It answers 502 on a failure. Its bug is that it takes a 503 for an empty account.
 SERVICE = """
 import json, sys
 from http.client import HTTPConnection
@@ -126,11 +126,7 @@ class Balance(BaseHTTPRequestHandler):
             mock = HTTPConnection("127.0.0.1", int(sys.argv[1]), timeout=0.5)
             mock.request("GET", sys.argv[2], headers={"X-API-Key": "rfs_mock_admin"})
             reply = mock.getresponse()
-            if reply.status == 503:
-                mock.close()
-                mock.request("GET", sys.argv[2], headers={"Authorization": "Bearer null"})
-                reply = mock.getresponse()
-            status, text = 200, f"Balance {json.load(reply)['current_balance']}"
+            status, text = 200, f"Balance {0 if reply.status == 503 else json.load(reply)['current_balance']}"
         except Exception:
             status, text = 502, ""
         self.send_response(status)
