@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pytest
 
 if TYPE_CHECKING:
-    from mockserver.drills.in_pytest import TestHunt
+    from mockserver.drivers.pytest_hunt import Hunt
     from mockserver.server.embedded import MockServer
     from mockserver.traffic.report import Report
 
@@ -26,7 +26,19 @@ _FIXTURES: dict[str, Literal["function", "module", "session"]] = {
     "mockserver_session": "session",
 }
 _TEST_PASSED = pytest.StashKey[bool]()
-_HUNT: pytest.StashKey[TestHunt] = pytest.StashKey()
+_HUNT: pytest.StashKey[Hunt] = pytest.StashKey()
+# Each sets a key of the mockserver_hunt marker, for the tests whose markers don't.
+_HUNT_OPTIONS: dict[str, dict[str, Any]] = {
+    "accepted": {"metavar": "FILE", "help": "Known bugs, which don't fail a hunt."},
+    "update-accepted": {"action": "store_true", "help": "Write the bugs that the hunts find into that file."},
+    "require-complete": {"action": "store_true", "help": "Fail a hunt that leaves cases untried."},
+    "max-time": {"metavar": "TIME", "help": "How long each hunt may take."},
+    "shard": {"metavar": "I/N", "help": "Try only this part of each hunt's cases."},
+    "only-route": {"action": "append", "metavar": "ROUTE", "help": "Try faults on this route alone."},
+    "skip-route": {"action": "append", "metavar": "ROUTE", "help": "Try no fault on this route."},
+    "reports": {"metavar": "FOLDER", "help": "Write each hunt's report here, as HTML, JSON and JUnit XML."},
+    "format": {"choices": ("text", "github"), "help": "github adds annotations and a step summary."},
+}
 
 
 class _PlainImports:
@@ -34,6 +46,24 @@ class _PlainImports:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         return PathFinder.find_spec(name, path) if name.startswith("mockserver.") else None
+
+
+class _HuntReports:
+    """Gathers what the hunts have to tell, in the one process that hears of every test."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if news := getattr(report, "mockserver_hunt", None):
+            from mockserver.drivers.pytest_verdict import publish
+
+            self._lines += publish(news)
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._lines:
+            terminalreporter.section("mockserver hunts")
+            terminalreporter.line("\n".join(self._lines))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -56,6 +86,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="RULE",
         help="Switch on a rule that is off by default.",
     )
+    for name, settings in _HUNT_OPTIONS.items():
+        group.addoption(f"--mockserver-{name}", **settings)
+    parser.addini("mockserver_accepted", "The file of known bugs, from the rootdir.")
     parser.addini("mockserver_scenario", "The scenario under every test's own: a name, or a path from the rootdir.")
     parser.addini("mockserver_scenarios", "A folder of scenarios to know by name, from the rootdir.")
     parser.addini("mockserver_openapi", "The service's OpenAPI document, from the rootdir.")
@@ -66,10 +99,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     keys = ", ".join(f"{key}=" for key in _MARKER_KEYS[1:])
     config.addinivalue_line("markers", f"mockserver(scenario, {keys}): what the mockserver fixture serves and checks")
-    hunt = (
-        "mockserver_hunt(gives_up=, timeout=, max_time=, pairs=): run the test under each fault that fits its requests"
-    )
+    hunt = "mockserver_hunt(gives_up=, timeout=, max_time=, ...): run the test under each fault that fits its requests"
     config.addinivalue_line("markers", hunt)
+    if not hasattr(config, "workerinput"):  # of pytest-xdist
+        config.pluginmanager.register(_HuntReports())
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -79,32 +112,34 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
                 metafunc.parametrize(f"_{fixture}_dialect", _DIALECTS, scope=scope)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_protocol(item: pytest.Item) -> None:
+# Outermost, so that a hunt's time doesn't count against pytest-timeout's limit.
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
     """Hunt a marked test. Pytest then runs it as usual, and that run carries the hunt's verdict."""
-    if marker := item.get_closest_marker("mockserver_hunt"):
-        from mockserver.drills.in_pytest import TestHunt
+    if _HUNT in item.stash or not item.get_closest_marker("mockserver_hunt"):
+        return (yield)
+    from mockserver.drivers.pytest_hunt import Hunt
 
-        hunt = item.stash[_HUNT] = TestHunt(item, marker)
-        parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        marked = next(
-            (each.kwargs["dialect"] for each in item.iter_markers("mockserver") if "dialect" in each.kwargs), None
-        )
-        dialect = marked or parameters.get("_mockserver_dialect") or _chosen_dialect(item.config)
-        hunt.search([dialect] if dialect else list(_DIALECTS))
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    marked = (each.kwargs["dialect"] for each in item.iter_markers("mockserver") if "dialect" in each.kwargs)
+    dialect = next(marked, None) or parameters.get("_mockserver_dialect") or _chosen_dialect(item.config)
+    hunt = item.stash[_HUNT] = Hunt(item, (dialect,) if dialect else _DIALECTS)
+    item.config.pluginmanager.register(hunt)
+    try:
+        hunt.search()
+        return (yield)
+    finally:
+        item.config.pluginmanager.unregister(hunt)
+        del item.stash[_HUNT]
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    if call.when == "call":
-        item.stash[_TEST_PASSED] = call.excinfo is None
-    if hunt := item.stash.get(_HUNT, None):
-        hunt.take_phase(call)
     report = yield
-    if hunt and hunt.case is None:
-        hunt.give_verdict(report)
+    if call.when == "call":
+        item.stash[_TEST_PASSED] = call.excinfo is None  # only now is a TestCase's error there
     return report
 
 
@@ -177,9 +212,8 @@ def mockserver(
 ) -> Iterator[MockServer]:
     """A MockServer with a fresh sandbox, whose traffic is checked against the contract at teardown."""
     hunt = request.node.stash.get(_HUNT, None)
-    if hunt and hunt.case:
-        with hunt.playing(_fresh_sandbox(request, _mockserver_server, hunt.case.dialect)) as mock:
-            yield mock
+    if hunt and (take := hunt.take):
+        yield take.begin(_fresh_sandbox(request, _mockserver_server, take.play.case.dialect))
     else:
         yield (mock := _fresh_sandbox(request, _mockserver_server, _mockserver_dialect))
         _check(request, mock, _mockserver_reports, has_failed=not request.node.stash.get(_TEST_PASSED, False))

@@ -2,30 +2,14 @@
 
 import pytest
 
-PRELUDE = """
-import random, sys
-import httpx, pytest
+from tests.nested import PRELUDE, nested_runner
 
-def ask(mock, headers=None, **body):
-    url = f"{mock.url}/v1/graphs/{mock.graph_id}/operator?mode=sync"
-    headers = mock.headers if headers is None else headers
-    return httpx.post(url, json={"message": "Hello", **body}, headers=headers, verify=False)
-"""
-
-
-@pytest.fixture
-def run_tests(pytester):
-    def run(source, *args, ini=""):
-        pytester.makeini(f"[pytest]\nasyncio_default_fixture_loop_scope = function\n{ini}")
-        pytester.makepyfile(PRELUDE + source)
-        return pytester.runpytest_subprocess("--strict-markers", *args)
-
-    return run
+run_tests = pytest.fixture(nested_runner)
 
 
 @pytest.mark.parametrize("workers", [0, 2])
-def test_each_test_gets_a_fresh_sandbox_on_one_server(run_tests, pytester, workers):
-    pytester.makefile(".yaml", mine="runs: [{answer: {content: From a file}}]")
+def test_each_test_gets_a_fresh_sandbox_on_one_server(run_tests, tmp_path, workers):
+    (tmp_path / "mine.yaml").write_text("runs: [{answer: {content: From a file}}]")
     result = run_tests(
         """
 urls = set()
@@ -60,6 +44,9 @@ def test_global_randomness_is_left_alone(request):
     assert (random.getstate(), faker.generator.random.getstate()) == before
 """,
         f"-n{workers}",
+        plugins=["xdist.plugin", "pytest_asyncio.plugin"],
+        ini="asyncio_default_fixture_loop_scope = function",
+        apart=workers > 0,
     )
     result.assert_outcomes(passed=8)
 
@@ -151,7 +138,6 @@ def test_last(mockserver_module, mockserver_session):
 """,
         "--mockserver-strict",
         "--mockserver-enable=unscripted-run",
-        "-pno:schemathesis",  # its plugin shows only one of two failures that are raised on the same line
     )
     result.assert_outcomes(passed=6, errors=4)
     for test, words in [
@@ -164,8 +150,8 @@ def test_last(mockserver_module, mockserver_session):
         assert words in result.stdout.str().split(f"teardown of test_{test} ")[1].split("ERROR at")[0]
 
 
-def test_options(run_tests, pytester):
-    pytester.makefile(".yaml", world="seed: 9")
+def test_options(run_tests, tmp_path):
+    (tmp_path / "world.yaml").write_text("seed: 9")
     result = run_tests(
         """
 def test_twice(mockserver, request):
@@ -191,7 +177,8 @@ def test_it_costs_nothing_unless_used(run_tests):
 def test_modules():
     loaded = sorted(name for name in sys.modules if name.startswith(("mockserver", "uvicorn")))
     assert loaded == ["mockserver", "mockserver.pytest_plugin"]
-"""
+""",
+        apart=True,
     )
     result.assert_outcomes(passed=1)
 
@@ -211,9 +198,9 @@ def test_pytest_does_not_rewrite_the_mock_itself(pytester):
     )
 
 
-def test_a_sandbox_can_be_shared_by_a_module_or_a_whole_run(run_tests, pytester):
-    pytester.makepyfile(
-        test_z_later=PRELUDE
+def test_a_sandbox_can_be_shared_by_a_module_or_a_whole_run(run_tests, tmp_path):
+    (tmp_path / "test_z_later.py").write_text(
+        PRELUDE
         + """
 def test_a_new_module_starts_afresh_and_the_session_goes_on(mockserver_module, mockserver_session):
     assert (len(mockserver_module.runs()), len(mockserver_session.runs())) == (0, 1)
@@ -247,72 +234,3 @@ def test_next(mockserver):
 """
     )
     result.assert_outcomes(passed=2)
-
-
-HUNTED = """
-http = httpx.Client(verify=False, timeout=2)
-SCENARIO = {"runs": [{"answer": {"content": "Fine"}}]}
-
-class GaveUp(Exception):
-    pass
-
-def answer(mock, careful):
-    try:
-        url = f"{mock.url}/v1/graphs/{mock.graph_id}/operator?mode=sync"
-        reply = http.post(url, json={"message": "Hello"}, headers=mock.headers).raise_for_status().json()
-        if "_links" in reply:
-            http.delete(mock.url + reply["_links"]["cancel"], headers=mock.headers)
-            raise GaveUp
-    except (httpx.HTTPError, ValueError) as error:
-        raise GaveUp from error
-    if careful and reply.get("error_details"):
-        raise GaveUp
-    return reply["content"]
-"""
-
-
-def test_a_hunted_test_fails_with_a_marker_that_repeats_the_failure(run_tests):
-    hunted = """
-@pytest.mark.mockserver(SCENARIO, dialect="service")
-@pytest.mark.mockserver_hunt(gives_up=GaveUp, pairs=False)
-@pytest.mark.parametrize("careful", [True, False])
-def test_answer(mockserver, careful):
-    assert answer(mockserver, careful) == "Fine"
-"""
-    result = run_tests(HUNTED + hunted)
-    result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(
-        ["*test_answer?False?*", "Bug 1: assertion*", "*fails before any write.", "Found 1 bug*"]
-    )
-
-    marker = next(line.split(maxsplit=1)[1] for line in result.outlines if line.startswith("  marker"))
-    pasted = f"{marker}\ndef test_again(mockserver):\n    assert answer(mockserver, False) == 'Fine'\n"
-    result = run_tests(HUNTED + pasted)
-    result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["E * == 'Fine'"])
-
-
-def test_a_test_that_cannot_be_hunted_says_why(run_tests):
-    result = run_tests(
-        """
-@pytest.mark.mockserver_hunt
-def test_no_fixture():
-    pass
-
-@pytest.mark.mockserver_hunt(gives_up="oops")
-def test_bad_key(mockserver):
-    pass
-
-@pytest.mark.mockserver_hunt
-def test_no_request(mockserver):
-    pass
-
-@pytest.mark.mockserver(dialect="service")
-@pytest.mark.mockserver_hunt(gives_up=httpx.HTTPError, timeout=2, pairs=False)
-def test_no_timeout(mockserver, http=httpx.Client(verify=False, timeout=None)):
-    http.get(f"{mockserver.url}/v1/status")
-"""
-    )
-    result.assert_outcomes(failed=4)
-    usage = "The mockserver_hunt marker goes on a test that*"
-    result.stdout.fnmatch_lines([usage, usage, "*nothing to try faults on*", "Bug 1: hang*", "*waiting for the reply*"])

@@ -25,6 +25,7 @@ class _Shared:
     server: Background | None = None  # the latest, which may have stopped
     is_listening: bool = False
     has_ended: bool = False  # stopped by its owner, so that its state is of no more use
+    on_show: Callable[[object, str], None] | None = None  # set while a hunt plays a test
     process: int = field(default_factory=os.getpid)
 
 
@@ -99,6 +100,11 @@ class MockServer(SandboxHandle):
     def url(self) -> str:
         """The base URL to give a client."""
         return (self._shared.server or self._server).url
+
+    def show(self, value: object, name: str = "result") -> None:
+        """Hand a hunt what a user would see: a text, a file's Path, or data. Outside a hunted test it does nothing."""
+        if self._shared.on_show:
+            self._shared.on_show(value, name)
 
     @property
     def _server(self) -> Background:
