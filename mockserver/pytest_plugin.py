@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -217,6 +217,14 @@ def mockserver(
     else:
         yield (mock := _fresh_sandbox(request, _mockserver_server, _mockserver_dialect))
         _check(request, mock, _mockserver_reports, has_failed=not request.node.stash.get(_TEST_PASSED, False))
+
+
+@pytest.fixture
+def mockserver_page(request: pytest.FixtureRequest, mockserver: MockServer, page: Any) -> Iterator[Any]:
+    """The Playwright `page`. In a hunted test, its visible text is the output, and it settles after each step."""
+    hunt = request.node.stash.get(_HUNT, None)
+    with hunt.visiting(page, mockserver) if hunt else nullcontext(page) as given:
+        yield given
 
 
 @pytest.fixture(scope="module")

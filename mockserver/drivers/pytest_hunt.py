@@ -1,15 +1,15 @@
 """The driver of a test that is marked `mockserver_hunt`."""
 
 import threading
-from collections.abc import Generator
-from contextlib import closing, redirect_stderr, redirect_stdout
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
 import pytest
 
 from mockserver import real_time
 from mockserver.drivers.pytest_replica import run_replica
-from mockserver.drivers.pytest_settings import HuntSettings, read_settings
+from mockserver.drivers.pytest_settings import PAGE_TERMS, TERMS, HuntSettings, read_settings
 from mockserver.drivers.pytest_take import Take
 from mockserver.drivers.pytest_verdict import Verdict, conclude, gate_for
 from mockserver.drivers.pytest_watchdog import Watchdog
@@ -18,6 +18,7 @@ from mockserver.hunt.engine import Engine
 from mockserver.hunt.fixed import Replay
 from mockserver.hunt.observation import Observation
 from mockserver.hunt.search import Search
+from mockserver.server.embedded import MockServer
 
 _Hook = Generator[None, Any, Any]
 _USAGE = "The mockserver_hunt marker goes on a test that takes the mockserver fixture."
@@ -36,6 +37,7 @@ class Hunt:
         self._item, self._dialects = item, dialects
         self._settings, self._verdict = HuntSettings(), Verdict()
         self._errors: dict[str, BaseException] = {}  # by case, for the debugger
+        self._pictures: dict[str, dict[str, bytes]] = {}  # by case, and then by moment
         self._is_calling = self._has_hung = False
 
     def search(self) -> None:
@@ -48,8 +50,9 @@ class Hunt:
         except ValueError as error:
             self._verdict = Verdict(str(error))
             return
+        terms = PAGE_TERMS if "mockserver_page" in getattr(item, "fixturenames", ()) else TERMS
         plan = Replay(settings.replay) if settings.replay else Search()
-        with closing(Engine(plan, settings.for_engine(self._dialects))) as engine:
+        with closing(Engine(plan, settings.for_engine(self._dialects, terms))) as engine:
             started = real_time.monotonic()
             try:
                 while play := engine.next(real_time.monotonic() - started):
@@ -57,7 +60,7 @@ class Hunt:
             except _NoHunt as error:
                 self._verdict = Verdict(str(error))
             else:
-                self._verdict = conclude(item, settings, gate, engine)
+                self._verdict = conclude(item, settings, gate, engine, self._pictures)
 
     def _play(self, play: Play) -> Observation:
         if not isinstance(self._item, pytest.Function):
@@ -74,18 +77,35 @@ class Hunt:
             raise _NoHunt(f"Can't hunt this test: {take.errors[0]}" if take.errors else _USAGE)
         if take.errors and self._item.config.getoption("usepdb", False):
             self._errors[play.case.key] = take.errors[0]
+        if take.visit and take.visit.pictures:
+            self._pictures[play.case.key] = take.visit.pictures
         return take.end(reports)
+
+    @contextmanager
+    def visiting(self, page: Any, mock: MockServer) -> Iterator[Any]:
+        """Around a run of the test: its Playwright page, which settles after each step."""
+        from mockserver.drivers.pytest_page import Visit
+
+        take = self.take
+        visit = Visit(page, mock, takes_pictures=bool(take and (take.play.repeat or take.play.case.is_baseline)))
+        if take:
+            take.visit = visit
+        yield visit.page
+        if take:
+            page.close()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self) -> _Hook:
         self._deadline, self._has_hung = real_time.monotonic() + self._settings.timeout, False
-        return (yield from self._in_time())
+        with self._in_time():
+            yield
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self) -> _Hook:
         self._is_calling = True
         try:
-            yield from self._in_time()
+            with self._in_time():
+                yield
         finally:
             self._is_calling = False
         if self.take is None and self._verdict.failure:
@@ -98,16 +118,25 @@ class Hunt:
     def pytest_runtest_teardown(self) -> _Hook:
         seconds = min(self._settings.timeout, _TEARDOWN_AFTER_A_HANG) if self._has_hung else self._settings.timeout
         self._deadline = real_time.monotonic() + seconds
-        return (yield from self._in_time())
+        try:
+            if self.take and self.take.visit and not self._has_hung:
+                with self._in_time():
+                    self.take.visit.finish()  # before a fixture signs out, say
+        finally:
+            self._deadline = real_time.monotonic() + seconds
+            with self._in_time():
+                yield
 
-    def _in_time(self) -> _Hook:
+    @contextmanager
+    def _in_time(self) -> Iterator[None]:
         if threading.current_thread() is not threading.main_thread():
-            return (yield)
+            yield
+            return
         message = f"With no fault, the test did not end within {self._settings.timeout:g} s. Raise timeout=."
         watchdog = Watchdog(message, getattr(getattr(self._item, "function", None), "__code__", None))
         try:
             with watchdog.watching(lambda: real_time.monotonic() > self._deadline):
-                return (yield)
+                yield
         finally:
             self._has_hung |= watchdog.has_fired
             if watchdog.has_fired and self.take:

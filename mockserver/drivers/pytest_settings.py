@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
 from mockserver.hunt.case import Case
 from mockserver.hunt.checks import OUTCOME_RULES
@@ -32,6 +33,17 @@ TERMS = Terms(
     ends_well="the test passes",
     ends_badly="the test raises",
 )
+PAGE_TERMS = replace(
+    TERMS,
+    client="page",
+    succeeds="It shows no failure",
+    give_up="Say on the page what went wrong.",
+    on_crash="Handle this failure, and say on the page what went wrong.",
+    name_output="End the test where the page shows the answer.",
+    keep_state="Give each case a page in a new browser context, and look for state in the page's own server.",
+    ends_well="the page settles",
+    ends_badly="the test can't go on",
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,7 @@ class HuntSettings:
     reports: Path | None = None
     format: str = "text"
 
-    def for_engine(self, dialects: tuple[str, ...]) -> Settings:
+    def for_engine(self, dialects: tuple[str, ...], terms: Terms) -> Settings:
         return Settings(
             dialects=dialects,
             max_seconds=self.max_time,
@@ -64,7 +76,7 @@ class HuntSettings:
             only_routes=self.only_route,
             skip_routes=self.skip_route,
             shard=self.shard,
-            terms=TERMS,
+            terms=terms,
         )
 
 

@@ -7,6 +7,7 @@ import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 from msgspec.structs import replace
@@ -16,8 +17,12 @@ from mockserver.drivers.crashes import crash_at
 from mockserver.hunt.case import Play
 from mockserver.hunt.observation import LOG, Crash, Ending, Observation
 from mockserver.hunt.observe import observe, prepare
+from mockserver.hunt.pages import up_to_first_view
 from mockserver.sandboxes.skipping import settle
 from mockserver.server.embedded import MockServer
+
+if TYPE_CHECKING:
+    from mockserver.drivers.pytest_page import Visit
 
 _OURS = str(Path(__file__).parent.parent)
 
@@ -28,6 +33,7 @@ class Take:
     def __init__(self, play: Play, gives_up: tuple[type[BaseException], ...]) -> None:
         self.play = play
         self.mock: MockServer | None = None
+        self.visit: Visit | None = None
         self.errors: list[BaseException] = []
         self.stdout, self.stderr = io.StringIO(), io.StringIO()  # what pytest doesn't capture, as under -s
         self._gives_up = (*gives_up, SystemExit, pytest.skip.Exception, pytest.xfail.Exception)
@@ -65,9 +71,25 @@ class Take:
         if self._hang:
             return replace(self._hang, ending=replace(self._hang.ending, outputs=outputs))
         errors = [each for error in self.errors for each in self._causes(error)]
+        proper = (*self._gives_up, *(self.visit.stops if self.visit else ()))
+        crash = next((_crash(each) for each in errors if not isinstance(each, proper)), None)
+        if self.visit and self.visit.views:
+            return up_to_first_view(self._observe(self._page_ending(self.visit, crash)))
         outputs[LOG] += "".join(f"{_summary(each)}\n" for each in errors)
-        crash = next((_crash(each) for each in errors if not isinstance(each, self._gives_up)), None)
         return self._observe(Ending(int(bool(errors)), outputs, crash=crash, seconds=self._seconds))
+
+    def _page_ending(self, visit: "Visit", crash: Crash | None) -> Ending:
+        """`crash` is the test's own."""
+        end = visit.views[0]
+        return Ending(
+            exit_code=1 if crash else None,
+            outputs={"page": end.text, LOG: visit.gone},
+            stopped_for=None if end.is_settled else "timeout",
+            gave_up=bool(self.errors) and not crash,
+            crash=visit.crash or crash,
+            seconds=visit.seconds,
+            views=visit.views,
+        )
 
     def _causes(self, error: BaseException) -> Iterator[BaseException]:
         """A task group, or a teardown of several fixtures, wraps what was raised."""

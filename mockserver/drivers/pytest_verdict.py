@@ -4,8 +4,9 @@ import hashlib
 import os
 import pprint
 import re
+import tempfile
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
@@ -20,6 +21,7 @@ from mockserver.reports.formats import render, step_summary
 from mockserver.reports.report import PASSED, Gate, HuntReport
 from mockserver.text import printable
 
+Pictures = dict[str, dict[str, bytes]]  # screenshots by case, and then by moment
 _FILES = {"html": "html", "json": "json", "junit": "xml"}
 
 
@@ -60,9 +62,15 @@ def _name_of(item: pytest.Item) -> str:
     return item.nodeid[: item.nodeid.rindex(item.name) + len(item.name)] if item.name in item.nodeid else item.nodeid
 
 
-def conclude(item: pytest.Item, settings: HuntSettings, gate: Gate, engine: Engine) -> Verdict:
+def conclude(item: pytest.Item, settings: HuntSettings, gate: Gate, engine: Engine, pictures: Pictures) -> Verdict:
     name = _name_of(item)
     report = HuntReport(engine.result(), engine.settings, gate, name, lambda bug: _marker_for(bug, settings))
+    try:
+        report = replace(report, advice=_save_pictures(report, pictures, settings.reports))
+        if settings.reports:
+            _write_reports(report, settings.reports)
+    except OSError as error:
+        return Verdict(f"{render(report, 'text')}\n\nCan't write the hunt's files: {error}")
     text = render(report, "text")
     gone = [f"Accepted, and gone: {each}." for each in report.gone]
     told = " ".join(filter(None, [report.unfinished, report.summary, *gone]))
@@ -72,11 +80,6 @@ def conclude(item: pytest.Item, settings: HuntSettings, gate: Gate, engine: Engi
         news["step_summary"] = step_summary(report)
     if settings.accepted and settings.update_accepted and not report.no_verdict:
         news["accepted"] = str(settings.accepted), report.updated_accepted()
-    if settings.reports:
-        try:
-            _write_reports(report, settings.reports)
-        except OSError as error:
-            return Verdict(f"{text}\n\nCan't write the reports to {settings.reports}: {error.strerror}.", news=news)
     if report.exit_code != PASSED:
         return Verdict(text, worst_case=next((bug.case.key for bug in report.new_bugs), ""), news=news)
     if report.unfinished:
@@ -90,13 +93,25 @@ def _marker_for(bug: Bug, settings: HuntSettings) -> str:
     return f"@pytest.mark.mockserver_hunt(replay={case}{timeout})"
 
 
+def _save_pictures(report: HuntReport, pictures: Pictures, reports: Path | None) -> list[str]:
+    """Returns what the report says of them."""
+    shown = {f"{bug.id}.{at}.png": png for bug in report.new_bugs for at, png in pictures.get(bug.case.key, {}).items()}
+    if not shown:
+        return []
+    folder = reports / _file_stem(report.subject) if reports else Path(tempfile.mkdtemp(prefix="mockserver-page-"))
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, picture in shown.items():
+        write_file(folder / name, picture)
+    return [f"The screenshots are in {folder}, by each bug's id."]
+
+
 def _write_reports(report: HuntReport, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for form, extension in _FILES.items():
-        write_file(folder / f"{file_stem(report.subject)}.{extension}", render(report, form).encode(errors="replace"))
+        write_file(folder / f"{_file_stem(report.subject)}.{extension}", render(report, form).encode(errors="replace"))
 
 
-def file_stem(test: str) -> str:
+def _file_stem(test: str) -> str:
     """The digest keeps apart the tests that differ only in signs, or far from the end."""
     digest = hashlib.blake2b(test.encode(errors="replace"), digest_size=3).hexdigest()
     return "-".join([*re.findall(r"\w+", test.rpartition("::")[2][:80], re.ASCII), digest])
