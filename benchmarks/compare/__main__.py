@@ -8,10 +8,9 @@ from typing import Any
 import click
 
 from benchmarks.calls import Unmeasurable
-from benchmarks.compare import audit, check, machine, memory, sandbox, start, suite, throughput
+from benchmarks.compare import audit, check, hunt, machine, memory, sandbox, start, suite, throughput
 from benchmarks.compare.bench import Bench
 from benchmarks.compare.targets import Target, print_targets
-from benchmarks.corpus import report as corpus
 from benchmarks.corpus.subjects import TOOLS as CORPUS_TOOLS
 from benchmarks.script import note, scratch
 
@@ -24,7 +23,7 @@ _SECTIONS: dict[str, tuple[Callable[[Bench], list[Target]], Sequence[str]]] = {
     "audit": (audit.measure, ()),
     "check": (check.measure, ("git",)),
     "suite": (suite.measure, ()),
-    "corpus": (lambda bench: corpus.measure(bench.folder), CORPUS_TOOLS),
+    "hunt": (hunt.measure, ("git", *CORPUS_TOOLS)),
 }
 _QUICK = {
     "rounds": 2,
@@ -58,7 +57,7 @@ def _quick_defaults(context: click.Context, option: click.Parameter, is_quick: b
     is_flag=True,
     is_eager=True,
     callback=_quick_defaults,
-    help="Leave out the corpus, and default to fewer and shorter rounds.",
+    help="Leave out the hunts, and default to fewer and shorter rounds.",
 )
 @click.option("--rounds", type=_POSITIVE, default=3, help="Rounds of each workload.")
 @click.option("--seconds", type=_POSITIVE, default=2, help="The length of a round.")
@@ -67,6 +66,7 @@ def _quick_defaults(context: click.Context, option: click.Parameter, is_quick: b
 @click.option("--requests", default=200_000, callback=_thousands, help="For the memory section.")
 @click.option("--exchanges", default=100_000, callback=_thousands, help="In the check section's longer file.")
 @click.option("--suite-rounds", type=_POSITIVE, default=3, help="Warm runs of each 200-test suite.")
+@click.option("--released-max-time", type=_POSITIVE, default=600, help="Seconds for each hunt of the released commit.")
 def main(only: tuple[str, ...], skip: tuple[str, ...], quick: bool, **settings: Any) -> None:
     """Measure mockserver against its released commit and against other mocks, and print Markdown tables.
 
@@ -74,7 +74,7 @@ def main(only: tuple[str, ...], skip: tuple[str, ...], quick: bool, **settings: 
 
     A missed target is reported, and is no failure. The exit code is 1 if something could not be measured.
     """
-    wanted = only or [name for name in _SECTIONS if not (quick and name == "corpus")]
+    wanted = only or [name for name in _SECTIONS if not (quick and name == "hunt")]
     chosen = {name: section for name, section in _SECTIONS.items() if name in wanted and name not in skip}
     tools = sorted({tool for _, needs in chosen.values() for tool in needs})
     targets: list[Target] = []

@@ -27,6 +27,7 @@ class Bench:
     requests: int
     exchanges: int
     suite_rounds: int
+    released_max_time: int
 
     @cached_property
     def _our_install(self) -> Install:

@@ -10,7 +10,7 @@ from benchmarks.calls import Unmeasurable
 from benchmarks.script import note
 from benchmarks.servers import ROOT, environment
 
-RELEASED_COMMIT = "1c1a24f"
+RELEASED_COMMIT = "b7f68bc"
 
 
 @dataclass(frozen=True)

@@ -1,52 +1,69 @@
 """The corpus's command line: `python -m benchmarks.corpus`."""
 
+import json
+from collections.abc import Sequence
+from pathlib import Path
 from shutil import which
+from tempfile import TemporaryDirectory
 
 import click
 
 from benchmarks.calls import Unmeasurable
-from benchmarks.compare.targets import print_targets
-from benchmarks.corpus.report import COMMANDS, measure_bugs, measure_clients, measure_speed
-from benchmarks.corpus.subjects import BUGS, CLIENTS, TOOLS
-from benchmarks.script import scratch
-
-_PARTS = ("clients", "bugs", "speed")
+from benchmarks.compare.targets import Target, print_targets
+from benchmarks.corpus.judging import hunt
+from benchmarks.corpus.subjects import SETS, TOOLS, Subject, bugs_of, clients_of
+from benchmarks.script import note, print_table
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--only", multiple=True, type=click.Choice(_PARTS), help="Measure this part.")
-@click.option("--client", "clients", multiple=True, type=click.Choice(list(CLIENTS)), help="This client and its bugs.")
-@click.option("--bug", "bugs", multiple=True, type=click.Choice(list(BUGS)), metavar="NAME", help="One of bugs.toml.")
-@click.option("--command", "commands", multiple=True, type=click.Choice(COMMANDS), default=COMMANDS, help="The judge.")
-@click.option("--jobs", type=click.IntRange(1), default=2, help="Cases at a time.")
-def main(
-    only: tuple[str, ...], clients: tuple[str, ...], bugs: tuple[str, ...], commands: tuple[str, ...], jobs: int
-) -> None:
-    """Run `drill` and `hunt` on correct clients and on seeded bugs, and print Markdown tables.
+@click.option("--set", "sets", multiple=True, type=click.Choice(SETS), default=SETS, help="This set.")
+@click.option("--name", "names", multiple=True, help="Only this client or bug.")
+@click.option("--no-shortcuts", is_flag=True, help="Play every case plainly, to see that the findings are the same.")
+def main(sets: tuple[str, ...], names: tuple[str, ...], no_shortcuts: bool) -> None:
+    """Hunt correct clients and seeded bugs, and print Markdown tables. Each option with a value can be repeated.
 
-    Every option but --jobs can be repeated. A missed target is reported, and is no failure. The exit code is 1 if
-    something could not be measured.
+    A bug counts as found if its hunt reports one that the hunt of its correct client doesn't.
     """
     if missing := [tool for tool in TOOLS if not which(tool)]:
         raise click.ClickException(f"Install {' and '.join(missing)}, which the clients need.")
-    everything = not clients and not bugs
-    chosen_clients = [each for each in CLIENTS.values() if everything or each.name in clients]
-    chosen_bugs = [each for each in BUGS.values() if everything or each.name in bugs or each.client in clients]
-    parts = only or (_PARTS if everything and "hunt" in commands else ("clients", "bugs"))
-    targets = []
+    options = ["--jobs", "auto", "--max-time", "20m", *["--no-shortcuts"] * no_shortcuts]
     try:
-        with scratch() as folder:
-            if "clients" in parts and chosen_clients:
-                targets += measure_clients(folder, chosen_clients, commands, jobs)
-            if "bugs" in parts:
-                targets += measure_bugs(folder, chosen_bugs, commands, jobs)
-            if "speed" in parts:
-                targets += measure_speed(folder)
+        print_targets([target for name in sets for target in _measure(name, names, options)])
     except Unmeasurable as error:
         raise click.ClickException(str(error)) from None
-    finally:
-        if targets:
-            print_targets(targets)
+
+
+def _measure(name: str, only: Sequence[str], options: list[str]) -> list[Target]:
+    clients, bugs = (
+        [each for each in of(name).values() if not only or each.name in only] for of in (clients_of, bugs_of)
+    )
+    blamed = {client.file: _bugs_in(client, options) for client in clients}
+    found = {}
+    for bug in bugs:
+        with TemporaryDirectory() as folder:
+            accepted = Path(folder, "accepted.yaml")
+            accepted.write_text(json.dumps({"bugs": [{"id": each} for each in blamed.get(bug.file) or ()]}))
+            found[bug.name] = _bugs_in(bug, [*options, "--fail-fast", "--accepted", str(accepted)])
+    rows = [(client.name, "correct", _cell(blamed[client.file], "passed")) for client in clients]
+    rows += [(bug.name, bug.file.name, _cell(found[bug.name], "**missed**")) for bug in bugs]
+    print_table(f"Set {name}", ("Subject", "Client", "The hunt"), rows, words=3)
+    not_passed = sum(ids != [] for ids in blamed.values())
+    share = sum(map(bool, found.values())) / max(len(bugs), 1)
+    return [
+        Target(f"Set {name}: correct clients not passed, of {len(clients)}", not_passed, "at most", 0, form="{:.0f}"),
+        *([Target(f"Set {name}: bugs found, of {len(bugs)}", share, "at least", 0.85, 0.9, "{:.1%}")] if bugs else []),
+    ]
+
+
+def _bugs_in(subject: Subject, options: list[str]) -> list[str] | None:
+    report = hunt(subject, *options)
+    ids = None if report is None else [bug["id"] for bug in report["bugs"] if not bug["accepted"]]
+    note(f"{subject.name}: {_cell(ids, 'no bug')}" + (f", in {report['seconds']:.0f} s" if report else ""))
+    return ids
+
+
+def _cell(ids: list[str] | None, otherwise: str) -> str:
+    return "no verdict: it fails with no fault" if ids is None else ", ".join(ids) or otherwise
 
 
 if __name__ == "__main__":

@@ -55,8 +55,8 @@ class Survey:
 
     def says_more(self, trial: Trial, *passed: Trial, with_log: bool = True) -> bool:
         """Whether a trial has words that the client doesn't use when all goes well, nor in the `passed` trials."""
-        given = {word for items in trial.items.values() for word in trial.words_in(list(items.values()))}
-        return bool(trial.own_words(with_log).difference(self._usual_words, given, *map(Trial.own_words, passed)))
+        new = trial.own_words(with_log).difference(self._usual_words, *map(Trial.own_words, passed))
+        return bool(new and new - trial.words_in([list(items.values()) for items in trial.items.values()]))
 
     def turns_pages(self, page: Request) -> bool:
         """Whether the client is known to ask for a second page of this list."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -49,9 +50,7 @@ class Trial:
     @staticmethod
     def words_in(value: object) -> set[str]:
         """Those of its texts, if it is JSON. Ids, marks and the names of fields are none."""
-        if isinstance(value, dict | list):
-            return set().union(*map(Trial.words_in, value.values() if isinstance(value, dict) else value))
-        return set(_WORD.findall(MARK.sub("", value.lower()))) if isinstance(value, str) else set()
+        return set(_WORD.findall(MARK.sub("", " ".join(set(_texts(value))).lower())))
 
     def names_in(self, operation: str) -> set[str]:
         """The ids and names that only this list's items hold, by which they can be found in an output."""
@@ -133,3 +132,11 @@ def is_last_page(page: Request) -> bool:
     offset, count = page.query.get("offset", ""), len(items_of(page))
     total = page.reply.get("total_count") or float("inf")
     return count < page.limit or (int(offset) if offset.isdecimal() else 0) + count >= total
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from (part,) if isinstance(part, str) else _texts(part)
+    elif isinstance(value, str):
+        yield value

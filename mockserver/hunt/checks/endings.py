@@ -130,6 +130,13 @@ class Brittle(OutcomeRule):
         elif gave_up and hearing.calm and _has_recovered(trial):
             remedy = "Use the reply of the try that succeeded, even if it was the last, or says idempotentReplay."
             yield self.flaw(f"recovered {place}", f"It gives up, though its retry succeeded{last_words(trial)}", remedy)
+        elif gave_up and trial.case.effects in (["500"], ["drop"], ["hang"]) and _missed_a_retry(trial):
+            rule = "That is allowed, unless you enable the rule gave-up-early"
+            hearing.not_judged.append(f"Whether it should give up at a read that one retry would pass. {rule}.")
+
+
+def _missed_a_retry(trial: Trial) -> bool:
+    return any(each.method == "GET" and each.fault and not each.fault_lasts for each in trial.setbacks)
 
 
 def _remedy_for(label: str) -> str | None:

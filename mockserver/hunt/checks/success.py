@@ -1,12 +1,12 @@
 """The rule that a client which reports success has done its job."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from mockserver.hunt.case import Case
 from mockserver.hunt.checks.rule import Flaw, Harm, Hearing, OutcomeRule
 from mockserver.hunt.facts import cells_of
 from mockserver.hunt.observation import Request
+from mockserver.hunt.story import short_label
 from mockserver.hunt.trial import Trial, is_last_page, items_of
 from mockserver.simulation.states import State
 from mockserver.traffic.summaries import CANCEL
@@ -22,7 +22,7 @@ _RUN_ENDS = {
 _MEMBER_CHANGES = ("addGraphMember", "updateGraphMemberRole", "removeGraphMember")
 # Who asks for pages this large wants the whole list, unless the output says otherwise.
 _WANTS_ALL = 100
-_SAYS_PART = re.compile(r"\b(recent|latest|newest|last|first|top|more|next_cursor|sample)\b")
+_SAYS_PART = {"recent", "latest", "newest", "last", "first", "top", "more", "sample"}
 
 
 class FalseSuccess(OutcomeRule):
@@ -43,21 +43,28 @@ class FalseSuccess(OutcomeRule):
         if not (trial.ending.is_success and trial.observation.is_whole and calm):
             return
         passed = [each for each in map(hearing.played, self.related(trial)) if not each.setbacks]
-        says_more = self.survey.says_more(trial, *passed)
-        if says_more and trial.ending.exit_code is None:
+        if trial.ending.exit_code is None and self.survey.says_more(trial, *passed):
             return
         undone = _lost_run(trial, calm) or _lost_write(trial, calm) or self._short_list(trial, calm, passed)
         if undone is None and not any(each.is_success for each in trial.requests) and trial.hits:
             undone = "every request", "every request failed", "Look at each reply's status."
+        is_partial = trial.was_hit_by("partial_data") and any(
+            self.survey.noise.differences(calm.results, trial.results)
+        )
+        if undone is None and is_partial and not self.survey.says_more(trial):
+            undone = "partial data", "a part of its GraphQL query failed", "Look at `errors`, even in a 200."
+        for walk in trial.walks.values() if trial.case.is_baseline and not undone else ():
+            if not any(map(is_last_page, walk)):
+                what = f"Whether it needs the pages of {short_label(walk[0].label)} that it leaves unread"
+                hearing.not_judged.append(f"{what}. If it does, enable the rule unfinished-walk.")
         if undone:
             cause, happened, remedy = undone
             yield self.flaw(cause, f"{self.terms.succeeds}, though {happened}.", f"{remedy} {self.terms.give_up}")
 
     def _short_list(self, trial: Trial, calm: Trial, passed: list[Trial]) -> tuple[str, str, str] | None:
-        says_so = self.survey.says_more(trial, *passed, with_log=False)
         for walk in trial.walks.values():
             page, operation = walk[-1], walk[-1].operation
-            if any(map(is_last_page, walk)) or says_so:
+            if any(map(is_last_page, walk)) or self.survey.says_more(trial, *passed, with_log=False):
                 continue
             if page in trial.setbacks and _got_less(trial, calm, operation):
                 if not self.survey.says_more(trial, *passed) or self._shows_list(trial, operation):
@@ -85,7 +92,12 @@ class FalseSuccess(OutcomeRule):
         if trial.finished_walks[operation] < calm.finished_walks[operation] and not trial.setbacks:
             # The service fills its pages, so a client that expects a few items may take one page for all.
             return self.survey.turns_pages(page) or len(items_of(page)) >= page.limit
-        if _SAYS_PART.search(trial.text) or trial.hits or not self._shows_end_of(trial, page):
+        if (
+            _SAYS_PART & trial.own_words()
+            or "next_cursor" in trial.text
+            or trial.hits
+            or not self._shows_end_of(trial, page)
+        ):
             return False
         if len(walk) > 1:
             return trial.finished_walks[operation] < baseline.finished_walks[operation]

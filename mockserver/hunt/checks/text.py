@@ -11,13 +11,13 @@ from mockserver.hunt.outputs import form_of
 from mockserver.hunt.trial import Trial
 
 _TAG = "<q-x>"  # in ODD_TEXT
+_DEBRIS = ("undefined", "NaN", "[object Object]")
 
 
 class GarbledText(OutcomeRule):
     """The client damaged an answer's é, or shows its language's word for a missing value."""
 
     name, harm, meaning = "garbled-text", Harm.WRONG_RESULT, "it damages text, or shows `undefined` or `NaN`"
-    _DEBRIS = re.compile(r"\bundefined\b|\bNaN\b|\[object Object\]")
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial, calm = hearing.trial, hearing.calm
@@ -30,17 +30,16 @@ class GarbledText(OutcomeRule):
                 yield self.flaw("encoding", f'It shows "café" in an answer as "caf{damaged[0]}".', remedy)
                 break
         if trial.ending.is_success and not hearing.flaws:
-            found = self._debris(trial)
-            found -= set.intersection(*map(self._debris, self.survey.trials)) if self.survey.trials else set()
-            for word in sorted(found)[:1]:
-                yield self.flaw(
-                    word, f'It shows "{word}" as a result.', "Show that the value is unknown, or leave it out."
-                )
+            # One that it shows in every world is a word of its own.
+            for word in [word for word in _DEBRIS if _shows(trial, word)]:
+                if not all(_shows(each, word) for each in self.survey.trials):
+                    remedy = "Show that the value is unknown, or leave it out."
+                    yield self.flaw(word, f'It shows "{word}" as a result.', remedy)
 
-    def _debris(self, trial: Trial) -> set[str]:
-        return {
-            word for name, text in trial.ending.outputs.items() if name != LOG for word in self._DEBRIS.findall(text)
-        }
+
+def _shows(trial: Trial, word: str) -> bool:
+    results = (text for name, text in trial.ending.outputs.items() if name != LOG and word in text)
+    return any(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) for text in results)
 
 
 class BrokenFormat(OutcomeRule):
