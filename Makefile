@@ -2,20 +2,31 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench load pins
+.PHONY: run test test-python test-node test-slow lint bench load pins
 
 run: $(VENV)/.runtime
 	@$(BIN)/mockserver serve $(ARGS)
 
-test: $(VENV)/.dev
-	$(BIN)/pytest -n auto $(ARGS)
+test: test-python $(if $(shell command -v npm),test-node)
 
-lint: $(VENV)/.dev node_modules/.installed
+test-python: $(VENV)/.dev
+	$(BIN)/pytest -n auto -m "not slow" --ignore tests/test_packaging.py $(ARGS)
+
+test-node: $(VENV)/.dev node/node_modules/.installed
+	PATH="$(abspath $(BIN)):$$PATH" npm --prefix node --silent test
+
+# In turn, as a hunt uses every core by itself.
+test-slow: $(VENV)/.dev node/node_modules/.installed
+	$(BIN)/pytest tests/test_packaging.py
+	$(BIN)/pytest -m slow $(ARGS)
+
+lint: $(VENV)/.dev node_modules/.installed node/node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent lint
+	npm --prefix node run --silent lint
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
@@ -39,5 +50,7 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@touch $@ $(VENV)/.runtime
 
 node_modules/.installed: package.json package-lock.json
-	npm ci --silent --ignore-scripts --no-audit --no-fund
+node/node_modules/.installed: node/package.json node/package-lock.json
+node_modules/.installed node/node_modules/.installed:
+	cd $(@D:node_modules=). && npm ci --silent --ignore-scripts --no-audit --no-fund
 	@touch $@

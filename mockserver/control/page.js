@@ -264,7 +264,8 @@
       if (isEarly || due - now() < LOOK_MS || [...open].some(({ url }) => !IS_API.test(url))) continue;
       if (!isWaiting) for (const line of text()) seen.add(line);
       const before = skipped;
-      skipped = 1000 * (await page.mockserverSkip((Math.min(due, deadline) - now()) / 1000, open.size));
+      const wanted = Math.max(0, Math.min(due, deadline) - now());
+      skipped = 1000 * (await page.mockserverSkip(wanted / 1000, open.size));
       if (skipped > before) for (const timer of [...timers.values()].sort((a, b) => a.due - b.due)) timer.arm();
     }
   }

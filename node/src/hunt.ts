@@ -7,6 +7,8 @@ import { Sandbox, type Scenario } from "./sandbox.js";
 import type { MockServer } from "./server.js";
 import { flag, list, text } from "./variables.js";
 
+const PROGRESS_MS = 30_000;
+
 export type Ending = Schemas["Ending"];
 export type HuntReport = Schemas["HuntReport"];
 
@@ -145,11 +147,16 @@ async function playCases(server: MockServer, id: string, driver: Driver, jobs: n
     if (!ended.signal.aborted) await control.POST("/hunts/{id}/cases/{case}/ending", { params, body: ending });
   }
 
+  let told = performance.now();
   try {
     for (;;) {
       const before = [...running];
       const next = await body(control.POST("/hunts/{id}/cases", { params: { path: { id } } }));
       if (next.is_over || ended.signal.aborted) break;
+      if (performance.now() - told > PROGRESS_MS) {
+        told = performance.now();
+        console.log(`Hunting: ${next.done} of ${next.planned} cases so far.`);
+      }
       if (next.case) {
         const playing: Promise<void> = play(next.case)
           .catch((error) => ended.abort(error))
