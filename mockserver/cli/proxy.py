@@ -122,8 +122,8 @@ def proxy(
 
 def _serve_command(listener: "Listener", command: tuple[str, ...]) -> int:
     """Serves for as long as the command runs. Returns its exit code, as a shell would give it."""
-    from mockserver.drills.attached import Terminal
-    from mockserver.drills.environment import without_proxy_for_loopback
+    from mockserver.drivers.attached import Terminal
+    from mockserver.drivers.environment import without_proxy_for_loopback
 
     terminal, serving = Terminal(), threading.Thread(target=listener.run_until_stopped)
     serving.start()

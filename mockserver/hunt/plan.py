@@ -70,7 +70,7 @@ class Planner:
         for dialect, (baseline, *_) in self._survey.baselines.items():
             is_other = dialect != self._first
             seen: Counter[str] = Counter()
-            for request in self._places(baseline.requests):
+            for request in self._places([*baseline.requests, *baseline.observation.later_requests]):
                 is_repeat, seen[request.route] = seen[request.route] > 0, seen[request.route] + 1
                 for index, keys in enumerate(_fitting(request, baseline)):
                     name = effects_of(keys)[0]

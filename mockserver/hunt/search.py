@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mockserver.hunt.case import Case
 from mockserver.hunt.checks.rule import Flaw, Harm
-from mockserver.hunt.engine import COMPARING, SEARCHING, Engine
+from mockserver.hunt.engine import COMPARING, SEARCHING, Engine, Urgency
 from mockserver.hunt.examiner import Examiner, by_harm
 from mockserver.hunt.judge import Verdict, bug_id, traffic_flaws
 from mockserver.hunt.plan import Planner, Step
@@ -84,7 +84,9 @@ class Search:
             self._planned.add(step.case.key)
             # Side by side, the long waits should overlap the rest. In turn, they should not keep it waiting.
             stalls = step.stalls != self._engine.settings.overlaps
-            urgency = (SEARCHING, stalls, 0) if self._engine.settings.overlaps else (SEARCHING, step.depth, stalls)
+            urgency: Urgency = (
+                (SEARCHING, stalls, 0) if self._engine.settings.overlaps else (SEARCHING, step.depth, stalls)
+            )
             urgency = (COMPARING,) if step.is_suspect else urgency
             examined = self._engine.tasks.start(self._examiner.examine(step.case, urgency))
             self._lines[line].append(_Planned(step, examined))

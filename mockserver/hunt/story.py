@@ -34,6 +34,8 @@ def _world_sentences(world: Mapping[str, Any]) -> Iterator[str]:
             yield f"{entry.get('repeat', 1)} more share one instant and one operation."
         if "credits" in graph:
             yield f"The balance is {graph['credits']:,}."
+    if any("roles" in graph for graph in world.get("graphs", ())):
+        yield "The user has no graph."
     if "lifetime" in world.get("sessions", ()):
         yield f"A session lasts {world['sessions']['lifetime']}."
     if any(user.get("passkey") for user in world.get("users", ())):

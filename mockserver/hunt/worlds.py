@@ -61,6 +61,9 @@ def for_search(baseline: Trial) -> Iterator[Case]:
         yield from (Case(dialect, (), {"sessions": {"lifetime": lifetime}}) for lifetime in ("200s", "8s"))
         if login.is_success:
             yield Case(dialect, (), {"users": [{"id": login.reply["user"]["id"], "passkey": True}]})
+            if (listing := operations.get("getGraphs")) and listing.is_success:
+                no_role = {"roles": {login.reply["user"]["id"]: None}}
+                yield Case(dialect, (), {"graphs": [{"id": each["graphId"], **no_role} for each in items_of(listing)]})
 
 
 def with_pending_entries(baseline: Trial) -> Iterator[Case]:

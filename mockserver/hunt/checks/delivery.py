@@ -40,7 +40,8 @@ class ChangedResult(OutcomeRule):
         marks = {run.mark for run in calm.answers if run.mark in calm.text}
         whole = {run.mark for run in trial.answers if not run.cut_short_by}
         if any(mark not in trial.text for mark in whole & marks):
-            if not (trial.is_withheld and self.survey.says_more(trial)):
+            # A page has no other way to give up than in words.
+            if not ((trial.is_withheld or trial.ending.exit_code is None) and self.survey.says_more(trial)):
                 remedy = "Show the result however it comes: in a sync reply, in the stream or from the status."
                 yield self.flaw("answer missing", f"{self.terms.succeeds} without the answer that it got.", remedy)
             return
