@@ -100,6 +100,13 @@ def test_the_recipe_for_ci_fails_only_on_a_new_bug_in_whichever_shard(hunted, tm
     assert f"New: `{new}`" in summary and f"Accepted: `{known['bugs'][0]['id']}`" in summary
 
 
+def test_fail_fast_goes_on_past_an_accepted_bug(hunted, tmp_path):
+    early, late = sorted(hunted[1]["bugs"], key=lambda bug: len(bug["scenario"]["faults"]))
+    (tmp_path / "known.yaml").write_text(f"bugs: [id: {early['id']}]")
+    done = cli("hunt", "--dialect", "service", "--fail-fast", "--accepted", "known.yaml", *python(CLIENT), cwd=tmp_path)
+    assert (done.returncode, f"id       {late['id']}" in done.stdout) == (1, True)
+
+
 def test_a_key_with_a_suffix_is_hunted_on_the_chosen_route_only(tmp_path):
     source = "call('GET', '/v1/graphs', suffix='~step-limit~a')['graphs']\n"
     source += "call('GET', GRAPH + '/credits', suffix='~step-limit~a')['current_balance']"
@@ -107,6 +114,18 @@ def test_a_key_with_a_suffix_is_hunted_on_the_chosen_route_only(tmp_path):
     [bug] = json.loads(cli("hunt", "--dialect", "service", *flags, *python(source), cwd=tmp_path).stdout)["bugs"]
     saved = yaml.safe_load((tmp_path / bug["file"]).read_text())
     assert (saved["faults"][0]["route"], saved["use"]) == ("getCreditSummary", ["step-limit"])
+
+
+def test_a_route_of_the_users_own_schema_is_hunted_and_its_bug_replays(tmp_path):
+    (tmp_path / "api.yaml").write_text(
+        "openapi: 3.1.0\ninfo: {title: x, version: '1'}\npaths: {/v1/pets: {get: {operationId: listPets, responses: "
+        "{'200': {description: x, content: {application/json: {schema: {type: object}}}}}}}}"
+    )
+    command = python("call('GET', '/v1/graphs')['graphs']\nlen(call('GET', '/v1/pets'))")
+    flags = ["--openapi", "api.yaml", "--only-route", "listPets", "--fail-fast", "--format", "json", "--save", "bugs"]
+    [bug] = json.loads(cli("hunt", "--dialect", "service", *flags, *command, cwd=tmp_path).stdout)["bugs"]
+    again = cli(*shlex.split(bug["replay"])[1:], cwd=tmp_path)
+    assert (bug["scenario"]["faults"][0]["route"], again.returncode, bug["id"] in again.stdout) == ("listPets", 1, True)
 
 
 def test_time_that_runs_out_is_said_first_and_can_fail_the_hunt():

@@ -187,6 +187,7 @@ def test_an_update_keeps_the_users_words_and_the_entries_of_other_tests():
         ("faults: []", "known.yaml:1: this is no list of accepted bugs"),
         ("bugs:\n- id: a\n- reason: b", r"known.yaml:3: bugs\[1\]: .* has no id"),
         ("bugs:\n- id: [a]", "known.yaml:2: .* is not text"),
+        ("bugs:\n- {id: a, dialect: Service}", "known.yaml:2: .* is not a dialect"),
         ("version: 2\nbugs: []", "not a known version"),
         ("bugs:\n\t- id: a", "known.yaml:2"),
     ],

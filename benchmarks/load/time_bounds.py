@@ -17,7 +17,6 @@ from benchmarks.calls import FIRST_PAGE, HOST, SCRIPTED_RUN, Call, Client, run
 from benchmarks.load.checks import Check, at_most, exactly, quiet_log
 from benchmarks.servers import MOCKSERVER, environment, ours, serving, world
 from mockserver import MockServer, limits
-from mockserver.drills.process import OUTPUT_BYTES
 from mockserver.scenario.patterns import REGEX_SECONDS
 
 _EXTRA_CONNECTIONS = 50
@@ -51,7 +50,7 @@ def endless_output(folder: Path) -> Iterator[Check]:
         command, cwd=folder, env=environment(), stdout=pipe, stderr=subprocess.STDOUT, text=True, preexec_fn=cap
     ) as drill:
         assert drill.stdout is not None
-        said, mib = drill.stdout.read(), OUTPUT_BYTES // limits.MIB
+        said, mib = drill.stdout.read(), limits.OUTPUT_BYTES // limits.MIB
         usage = os.wait4(drill.pid, 0)[2]
     peak = usage.ru_maxrss / (limits.MIB if sys.platform == "darwin" else 1024)
     yield at_most("processor time until it ended", usage.ru_utime + usage.ru_stime, 20, " s")

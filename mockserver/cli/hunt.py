@@ -53,11 +53,11 @@ class _Unsplit(click.types.StringParamType):
         return [rv]
 
 
-def _selection(context: click.Context, parameter: click.Parameter, value: Any) -> tuple[object, ...]:
-    from mockserver.reports.selection import parse_routes, parse_shard
+def _shard(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
+    from mockserver.reports.selection import parse_shard
 
     try:
-        return parse_shard(value) if parameter.name == "shard" else parse_routes(value)
+        return parse_shard(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -68,9 +68,9 @@ _gate_options = options.together(
     ),
     options.option("--update-accepted", is_flag=True, help="Write the bugs that are found to --accepted, and exit 0."),
     options.option("--require-complete", is_flag=True, help="Exit 3 if cases were left untried and no bug was found."),
-    options.option("--shard", default="1/1", callback=_selection, metavar="I/N", help="Hunt the Ith of N parts."),
-    options.option("--only-route", multiple=True, callback=_selection, metavar="ROUTE", help="Try faults only here."),
-    options.option("--skip-route", multiple=True, callback=_selection, metavar="ROUTE", help="Try no faults here."),
+    options.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Hunt the Ith of N parts."),
+    options.option("--only-route", multiple=True, metavar="ROUTE", help="Try faults only here."),
+    options.option("--skip-route", multiple=True, metavar="ROUTE", help="Try no faults here."),
 )
 
 
@@ -151,12 +151,29 @@ def _settings(given: Given, gate: "Gate") -> "Settings":
         dialects=tuple(map(str, options.dialects_of(given["dialect"] or "both"))),
         max_seconds=math.inf if is_unlimited else given["max_time"],
         pairs=not given["no_pairs"],
-        fail_fast=given["fail_fast"] and not gate.known,  # the first bug may be a known one
+        fail_fast=given["fail_fast"],
+        accepted=tuple(gate.known),
         ignore=tuple(given["ignore"]),
-        only_routes=given["only_route"],
-        skip_routes=given["skip_route"],
+        only_routes=_routes(given, "only_route"),
+        skip_routes=_routes(given, "skip_route"),
         shard=given["shard"],
     )
+
+
+def _routes(given: Given, name: str) -> tuple[str, ...]:
+    """The scenario's schemas may add to the known names."""
+    from mockserver.reports.selection import parse_routes
+    from mockserver.scenario.loader import Loader
+    from mockserver.scenario.merge import build_scenario
+
+    if not given[name]:
+        return ()
+    world = Loader(given["folder"]).load(given["scenario"])
+    schemas = build_scenario(world.name, world.layers, options.overrides_from(given)).schemas
+    try:
+        return parse_routes(given[name], schemas.operation_ids)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint=f"--{name.replace('_', '-')}") from None
 
 
 def _plans(given: Given) -> list[tuple["Plan", "ScenarioSpec", "Overrides"]]:

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from mockserver import limits
+from mockserver.contract.dialects import DIALECTS
 from mockserver.hunt.result import Bug
 from mockserver.scenario.problems import Problem, ScenarioError
 from mockserver.scenario.source import Source
@@ -42,7 +43,7 @@ def parse_accepted(content: bytes, name: str) -> list[Entry]:
     if not isinstance(entries, list):
         source.report((), "this is no list of accepted bugs", _SHAPE)
     elif data.get("version", 1) != 1:
-        source.report(("version",), f"{show(data['version'])} is not a known version", "Write 1, or upgrade.")
+        source.report(("version",), f"{show(data['version'])} is not a known version", "Write the number 1.")
     else:
         for index, entry in enumerate(entries):
             _check_entry(source, index, entry)
@@ -55,9 +56,12 @@ def _check_entry(source: Source, index: int, entry: object) -> None:
     if not (isinstance(entry, dict) and "id" in entry):
         source.report(("bugs", index), f"{show(entry)} has no id", "Start the item with `- id:` and the bug's id.")
         return
-    for key in ("id", "test", "dialect"):
+    for key in ("id", "test"):
         if not isinstance(entry.get(key, ""), str):
             source.report(("bugs", index, key), f"{show(entry[key])} is not text", "Copy it from a hunt's report.")
+    if "dialect" in entry and entry["dialect"] not in list(DIALECTS):
+        remedy = f"Write {' or '.join(DIALECTS)}."
+        source.report(("bugs", index, "dialect"), f"{show(entry['dialect'])} is not a dialect", remedy)
 
 
 def entry_for(bug: Bug, test: str | None, earlier: Entry) -> Entry:

@@ -15,10 +15,10 @@ def parse_shard(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def parse_routes(values: Iterable[str]) -> tuple[str, ...]:
-    """Fault groups and operation ids. A value may hold several, with commas between them."""
+def parse_routes(values: Iterable[str], more: Iterable[str] = ()) -> tuple[str, ...]:
+    """Fault groups and operation ids, with `more` from the user's schemas. A value may hold several, with commas."""
     names = tuple(name.strip() for value in values for name in value.split(",") if name.strip())
-    known = [*Group, *routes()]
+    known = [*Group, *routes(), *more]
     for name in names:
         if name not in known:
             remedy = did_you_mean(name, known, f"Write an operation's id, or one of: {', '.join(Group)}.")
