@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from mockserver.drills.crashes import find_crash
-from mockserver.drills.noise import Noise
+from mockserver.drivers.crashes import find_crash
 from tests.commands import python
 from tests.support import cli
 
@@ -160,10 +159,3 @@ def test_an_answer_in_a_file_is_judged_only_if_the_file_is_named():
 def test_each_runtimes_uncaught_exception_is_a_crash(output):
     assert "boom" in find_crash(1, output).error
     assert find_crash(1, "Error: boom\n    at ask (file:///app.mjs:3:5)\n") is None
-
-
-def test_only_what_differs_between_baselines_is_noise():
-    noise = Noise("job ab: 3 rows\nThe answer", "job cd: 3 rows\nThe answer")
-    assert noise.is_same("job ef: 3 rows\nThe answer", "The answer\njob gh: 3 rows")
-    assert noise.is_same("job a123456x: 3 rows\nThe answer", "job gh: 3 rows\nThe answer")
-    assert not noise.is_same("job ef: 3 rows\nThe answer", "job ef: 2 rows\nThe answer")

@@ -95,6 +95,8 @@ def test_junit_and_github_name_a_bug_by_its_id():
     annotation, last_line = render(report, "github").splitlines()
     assert annotation.startswith("::error file=src/app.py,line=7,title=crash-new::")
     assert last_line == "Found 2 bugs in 3 cases: 1 new, 1 accepted."
+    placed = replace(NEW, observation=Observation(Ending(1, crash=Crash("TypeError", "src/api.ts:12"))))
+    assert render(report_of(placed), "github").startswith("::error file=src/api.ts,line=12,")
 
 
 @pytest.mark.parametrize(

@@ -131,9 +131,11 @@ def _as_github(report: HuntReport) -> str:
 
 
 def _place_of(bug: Bug, subject: str) -> dict[str, str]:
-    """A crash knows only its file's name, so it gets a place if the command or the test's name has the path."""
+    """A crash may know only its file's name. Then it gets a place if the command or the test's name has the path."""
     crash = bug.observation.ending.crash
     name, _, line = crash.place.rpartition(":") if crash else ("", "", "")
+    if "/" in name and bug.observation.ending.exit_code is not None:  # a page has none, and its place is a URL
+        return {"file": name, "line": line}
     paths = (word for word in re.findall(r"[^\s'\":]+", subject) if word.rpartition("/")[2] == name)
     return next(({"file": path.removeprefix("./"), "line": line} for path in paths if name), {})
 
