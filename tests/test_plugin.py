@@ -7,7 +7,7 @@ from tests.nested import PRELUDE, nested_runner
 run_tests = pytest.fixture(nested_runner)
 
 
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=pytest.mark.slow)])
 def test_each_test_gets_a_fresh_sandbox_on_one_server(run_tests, tmp_path, workers):
     (tmp_path / "mine.yaml").write_text("runs: [{answer: {content: From a file}}]")
     result = run_tests(

@@ -64,12 +64,13 @@ def marker_in(result):
     return next(line.split(maxsplit=1)[1] for line in result.outlines if line.startswith("  replay"))
 
 
+@pytest.mark.slow
 def test_a_whole_hunt_fails_with_a_marker_that_repeats_the_failure(hunt):
     test = """
 @hunt(gives_up=GaveUp, pairs=False, ignore="brittle")
 @pytest.mark.parametrize("careful", [True, False])
 def test_answer(mockserver, careful):
-    assert "Fine" in answer(mockserver, careful)
+    assert answer(mockserver, careful) == "Fine"
 """
     result = hunt(test)
     result.assert_outcomes(passed=1, failed=1)
@@ -243,7 +244,7 @@ def test_exits(mockserver):
 def test_an_unfinished_hunt_says_so_and_fails_only_if_told_to(hunt):
     tests = """
 @pytest.fixture
-def slow_clock(monkeypatch, calls=[]):
+def slow_clock(calls=[]):
     from mockserver import real_time
     calls.append(1)
     if len(calls) == 6:
@@ -278,6 +279,7 @@ async def wait_for(mock):
 """
 
 
+@pytest.mark.slow
 def test_a_hang_is_ended_wherever_it_is(hunt):
     result = hunt(
         HANGS
@@ -377,6 +379,7 @@ def test_it(mockserver, number):
 """
 
 
+@pytest.mark.slow
 def test_workers_share_one_file_of_accepted_bugs(hunt, tmp_path):
     ini = "mockserver_accepted = known.yaml"
     hunt(GATED, ini=ini).stdout.fnmatch_lines(["*known.yaml*can't be read*"])

@@ -1,15 +1,15 @@
 """A Playwright page in a hunted pytest test."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from tests.browser.conftest import FLAGS
 from tests.nested import nested_runner
+from tests.support import ROOT, code_blocks
 
 run_tests = pytest.fixture(nested_runner)
-OLD_APP = Path(__file__).parents[1] / "benchmarks/corpus/web"
+OLD_APP = ROOT / "benchmarks/corpus/web"
 FIXTURES = """
 import functools, http.server, threading
 from playwright.sync_api import expect, sync_playwright
@@ -20,7 +20,7 @@ def fault(route, **keys):
     return {"dialect": "service", "faults": [{"route": route, **keys}]}
 
 @pytest.fixture(scope="session")
-def app():
+def app_url():
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=FOLDER)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -37,16 +37,6 @@ def page(browser):
     with browser.new_context() as context:
         yield context.new_page()
 """
-ASKS = """
-def test_asks(mockserver, mockserver_page, app):
-    page = mockserver_page
-    page.goto(app)
-    page.get_by_label("API").fill(mockserver.url)
-    page.get_by_label("Password").fill(mockserver.password)
-    page.get_by_role("button", name="Sign in").click()
-    page.get_by_label("Question").fill("Who paid?")
-    page.get_by_role("button", name="Ask").click()
-"""
 
 
 @pytest.fixture
@@ -60,6 +50,7 @@ def hunt(run_tests, need_program):
     return run
 
 
+@pytest.mark.slow
 def test_a_test_with_no_assertion_shows_the_old_app_s_bugs(hunt, tmp_path):
     marker = """
 @hunt(replay=[
@@ -68,7 +59,9 @@ def test_a_test_with_no_assertion_shows_the_old_app_s_bugs(hunt, tmp_path):
     fault("stream", nth=1, do="garble", after_events=1),
     {"dialect": "service", "sessions": {"lifetime": "200s"}},
 ])"""
-    hunt(marker + ASKS, OLD_APP, "--mockserver-reports=out").assert_outcomes(failed=1)
+    hunt(f"{marker}\n{code_blocks('docs/pytest.md', 'py')[0]}", OLD_APP, "--mockserver-reports=out").assert_outcomes(
+        failed=1
+    )
     (report,) = tmp_path.glob("out/*.json")
     bugs = json.loads(report.read_text())["bugs"]
     assert {"hang", "changed-by-reload", "crash", "request-storm"} <= {bug["rule"] for bug in bugs}
@@ -77,6 +70,7 @@ def test_a_test_with_no_assertion_shows_the_old_app_s_bugs(hunt, tmp_path):
         assert (report.with_suffix("") / f"{bug['id']}.end.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_good_page_passes_without_its_waits_and_a_frozen_one_is_ended(hunt, tmp_path):
     (tmp_path / "index.html").write_text(
         """<p id="said"></p><a href="">Again</a><button hidden>Next</button><script type="module">
@@ -93,12 +87,12 @@ def test_a_good_page_passes_without_its_waits_and_a_frozen_one_is_ended(hunt, tm
     )
     tests = """
 @hunt(replay=fault("any", nth=1, status=503), timeout=10)
-def test_frozen(mockserver, mockserver_page, app):
-    mockserver_page.goto(f"{app}?api={mockserver.url}&freezes")
+def test_frozen(mockserver, mockserver_page, app_url):
+    mockserver_page.goto(f"{app_url}?api={mockserver.url}&freezes")
 
 @hunt(replay=[fault("any", nth=1, do="hang"), fault("any", nth=1, status=503)])
-def test_good(mockserver, mockserver_page, app):
-    mockserver_page.goto(f"{app}?api={mockserver.url}")
+def test_good(mockserver, mockserver_page, app_url):
+    mockserver_page.goto(f"{app_url}?api={mockserver.url}")
     mockserver_page.get_by_role("button").first.click()
     expect(mockserver_page.locator("p")).to_have_text("All is well")
 

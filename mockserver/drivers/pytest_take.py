@@ -24,7 +24,7 @@ from mockserver.server.embedded import MockServer
 if TYPE_CHECKING:
     from mockserver.drivers.pytest_page import Visit
 
-_OURS = str(Path(__file__).parent.parent)
+_OURS = Path(__file__).parent.parent
 
 
 class Take:
@@ -145,5 +145,5 @@ def _summary(error: BaseException) -> str:
 
 def _crash(error: BaseException) -> Crash:
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    theirs = [frame for frame in reversed(frames) if not frame[0].startswith(_OURS)]
+    theirs = [frame for frame in reversed(frames) if not Path(frame[0]).is_relative_to(_OURS)]
     return crash_at(_summary(error), theirs, is_assertion=isinstance(error, AssertionError | pytest.fail.Exception))
