@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-TIMEOUT = float(os.environ.get("TIMEOUT", 60))  # for a reply, and for a run that has answered 202
+TIMEOUT = 20  # seconds for a reply, and for a run that has answered 202
 
 api = httpx.Client(base_url=os.environ["ROBOSYSTEMS_API_URL"], headers={"X-API-Key": os.environ["ROBOSYSTEMS_API_KEY"]})
 
