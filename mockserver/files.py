@@ -6,8 +6,7 @@ import stat
 import sys
 from pathlib import Path
 
-from mockserver.signals import signals_held as signals_held
-from mockserver.signals import stop_signals_handled as stop_signals_handled
+from mockserver.signals import signals_held
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -263,7 +263,7 @@ def test_a_journal_loses_nothing_between_threads(monkeypatch):
             exchange.is_open = True
             journal.close(journal.open(exchange, None))
             if number % 10 == 0:
-                report = journal.checker()()
+                report = journal.snapshot().report()
                 assert report.findings[0].count == report.counts["checked"]
 
     interval = sys.getswitchinterval()
@@ -274,7 +274,7 @@ def test_a_journal_loses_nothing_between_threads(monkeypatch):
                 done.result()
     finally:
         sys.setswitchinterval(interval)
-    assert (journal.checker()().findings[0].count, journal.total, len(journal.entries)) == (400, 400, 20)
+    assert (journal.snapshot().report().findings[0].count, journal.total, len(journal.entries)) == (400, 400, 20)
     assert journal.estimated_bytes == sum(entry.estimated_bytes for entry in journal.entries)
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from mockserver.traffic.verdicts import judge
+from mockserver.traffic.assessments import judge
 from tests.support import AUDIT, CREDITS, LEDGER, RUN, names, script
 
 STATUS = f"/v1/operations/op_{'0' * 26}/status"

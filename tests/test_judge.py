@@ -38,7 +38,7 @@ def test_every_rule_about_a_command_has_such_a_pair():
     ("name", "words"),
     [
         ("endless-poll", "polling GET /v1/operations"),
-        ("unknown-balance", 'It shows 0 where the truth is 999,9'),
+        ("unknown-balance", "It shows 0 where the truth is 999,9"),
         ("unquoted-csv", "stdout no longer reads as CSV"),
     ],
 )

@@ -98,7 +98,8 @@ def test_a_signal_goes_to_the_command_and_loses_nothing(api, tmp_path):
 def test_uploads_go_through_as_they_come(caplog):
     with (
         socket.create_server(("127.0.0.1", 0)) as upstream,
-        RunningProxy(f"http://127.0.0.1:{upstream.getsockname()[1]}/base/") as proxy,raw_connection(proxy.url) as client
+        RunningProxy(f"http://127.0.0.1:{upstream.getsockname()[1]}/base/") as proxy,
+        raw_connection(proxy.url) as client,
     ):
         client.sendall(
             b"POST //other.invalid/a/../b?c=%20 HTTP/1.1\r\nHost: other.invalid\r\nContent-Length: 9\r\n\r\nhalf"

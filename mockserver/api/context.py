@@ -5,7 +5,7 @@ from typing import Any
 from mockserver.api.service import Service
 from mockserver.api.writer import ResponseWriter
 from mockserver.faults.fault import Fault
-from mockserver.scenario.model import Rule, User
+from mockserver.scenario.model import ScriptedRule, User
 from mockserver.simulation.credits import Account
 from mockserver.simulation.misses import Miss
 from mockserver.simulation.run import Run
@@ -34,7 +34,7 @@ class RequestContext:
         """The pool of credits that the caller spends on the graph."""
         return self.simulation.world.account(self.graph, self.user.id)
 
-    def note_match(self, match: Rule | Miss | None) -> None:
+    def note_match(self, match: ScriptedRule | Miss | None) -> None:
         """Put in the journal the rule that scripts the request, or the nearest and why it doesn't."""
         if isinstance(match, Miss):
             self.exchange.miss = match.for_journal()

@@ -19,7 +19,7 @@ from mockserver.text import shorten, show
 _GRAPHQL_NAME = re.compile(r"\w{1,100}", re.ASCII)
 
 
-class Crash(Refusal):
+class UnhandledError(Refusal):
     """The 500 of an error that the service didn't handle. It has none of the usual headers."""
 
 
@@ -61,7 +61,7 @@ def refusal_reply(refusal: Refusal, exchange: Exchange, request_id: str | None) 
         body["code"] = "VALIDATION_ERROR"
     if request_id and refusal.status != 413:
         body["request_id"] = request_id
-    return Reply(refusal.status, compact_json(body), refusal.headers, is_bare=isinstance(refusal, Crash))
+    return Reply(refusal.status, compact_json(body), refusal.headers, is_bare=isinstance(refusal, UnhandledError))
 
 
 def _reason(refusal: Refusal) -> str:

@@ -4,7 +4,7 @@ from http.client import responses
 
 from mockserver.api.auth import bad_credential, no_access
 from mockserver.api.context import RequestContext
-from mockserver.api.errors import Crash, Invalid
+from mockserver.api.errors import Invalid, UnhandledError
 from mockserver.api.route import Route
 from mockserver.contract.violations import Violation
 from mockserver.simulation.admission import insufficient_credits
@@ -38,6 +38,6 @@ def _usual(status: int, route: Route | None, request: RequestContext) -> Refusal
             violation = Violation(("body",), "value_error", "Request validation failed", None, "")
             return Invalid([violation], request.simulation.scenario.dialect)
         case 500:
-            return Crash(500, "Internal server error")
+            return UnhandledError(500, "Internal server error")
         case _:
             return Refusal(status, responses.get(status, "Error"))

@@ -6,7 +6,7 @@ import orjson
 
 from mockserver.drift.comparison import Comparison
 from mockserver.text import plural, printable
-from mockserver.traffic.formats import Case, describe, junit
+from mockserver.traffic.formats import JUnitCase, describe, junit
 
 _KEYS = (
     "rule",
@@ -54,11 +54,11 @@ def _summary(comparison: Comparison, strict: bool) -> str:
     )
 
 
-def _cases(comparison: Comparison, strict: bool) -> list[Case]:
+def _cases(comparison: Comparison, strict: bool) -> list[JUnitCase]:
     """One for the comparison as a whole, and one for each operation."""
     lack = "\n".join(gap for gap, matters in comparison.gaps.items() if matters)
-    cases = [Case("comparison", lack or None, _text(comparison, strict))]
+    cases = [JUnitCase("comparison", lack or None, _text(comparison, strict))]
     for label in dict.fromkeys(comparison.operations):
         failure = describe(each for each in comparison.failing(strict) if each.operation == label)
-        cases.append(Case(label, failure or None))
+        cases.append(JUnitCase(label, failure or None))
     return cases

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from mockserver.drivers.process import spawn
-from mockserver.files import stop_signals_handled
+from mockserver.signals import stop_signals_handled
 
 _TIMED_OUT = 124  # as timeout(1) exits
 _GRACE_SECONDS = 2

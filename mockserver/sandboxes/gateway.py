@@ -28,7 +28,7 @@ from mockserver.scenario.problems import ScenarioError
 from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.sessions import Sessions
 from mockserver.text import shorten
-from mockserver.traffic.verdicts import UNKNOWN_SANDBOX
+from mockserver.traffic.assessments import UNKNOWN_SANDBOX
 
 Observer = Callable[[Exchange], None]
 

@@ -84,7 +84,7 @@ class Script(Struct, frozen=True):
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-class Rule(Struct, frozen=True, eq=False):
+class ScriptedRule(Struct, frozen=True, eq=False):
     """What every kind of rule has: which requests it takes, and how many."""
 
     name: str
@@ -92,7 +92,7 @@ class Rule(Struct, frozen=True, eq=False):
     times: int | None
 
 
-class RunRule(Rule, frozen=True, eq=False):
+class RunRule(ScriptedRule, frozen=True, eq=False):
     """An item of `runs`: the script of the runs that it matches."""
 
     operator: str | None
@@ -110,7 +110,7 @@ class ScriptedError(NamedTuple):
     detail: str
 
 
-class WriteRule(Rule, frozen=True, eq=False):
+class WriteRule(ScriptedRule, frozen=True, eq=False):
     """An item of `writes`: a write operation that the mock serves, and how it ends."""
 
     operation: str
@@ -121,7 +121,7 @@ class WriteRule(Rule, frozen=True, eq=False):
     error: ScriptedError | None
 
 
-class QueryRule(Rule, frozen=True, eq=False):
+class QueryRule(ScriptedRule, frozen=True, eq=False):
     """An item of `queries`: the rows of the Cypher queries that it matches."""
 
     rows: tuple[Mapping[str, Any], ...]

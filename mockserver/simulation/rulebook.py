@@ -7,12 +7,12 @@ from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from mockserver.scenario.matching import Test, Text
-from mockserver.scenario.model import Rule
+from mockserver.scenario.model import ScriptedRule
 from mockserver.simulation.misses import Difference, Miss, nearest, trying
 from mockserver.simulation.shortlist import Place, Shortlist, exact_values
 from mockserver.text import plural, shorten, show
 
-AnyRule = TypeVar("AnyRule", bound=Rule)
+AnyRule = TypeVar("AnyRule", bound=ScriptedRule)
 
 
 class Rulebook(Generic[AnyRule]):
@@ -74,7 +74,7 @@ class Rulebook(Generic[AnyRule]):
         return [rule for rule in self if not self._uses[rule]]
 
 
-def _exact_values(rule: Rule) -> Iterator[tuple[Place, Any]]:
+def _exact_values(rule: ScriptedRule) -> Iterator[tuple[Place, Any]]:
     return (pair for key, test in rule.conditions for pair in exact_values((key,), test))
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from mockserver.traffic.rules import check_rule_names as check_rule_names
 from mockserver.traffic.rules import rules
 
 

@@ -8,10 +8,10 @@ import orjson
 
 from mockserver.contract.operations import operations
 from mockserver.text import plural, printable
+from mockserver.traffic.assessments import NOT_EMULATED, OTHER_HOSTS, STUBBED
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.report import Report
 from mockserver.traffic.rules import rules
-from mockserver.traffic.verdicts import NOT_EMULATED, OTHER_HOSTS, STUBBED
 
 NOTHING_CHECKED = "No request to the emulated API was examined. Check the client's base URL."
 _ONLY_SKIPPED = {
@@ -171,6 +171,3 @@ def junit(suite_name: str, cases: Sequence[JUnitCase]) -> str:
 def _legal(text: str) -> str:
     """XML has no way to write most control characters."""
     return "\n".join(map(printable, text.splitlines()))
-
-
-Case = JUnitCase  # until drift/report.py has the new name

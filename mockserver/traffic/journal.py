@@ -9,25 +9,25 @@ from msgspec.structs import replace
 
 from mockserver import limits, real_time
 from mockserver.contract.exchange import Exchange
+from mockserver.traffic.assessments import Assessment, judge
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.report import Culprit, Report, filed_under
 from mockserver.traffic.report_builder import OnFinding, ReportBuilder, report_on_scenario
 from mockserver.traffic.rules import rules
 from mockserver.traffic.summaries import RequestSummary
-from mockserver.traffic.verdicts import Verdict, judge
 
 # Rough bytes held by an exchange beside its bodies, and by each request header beside its text.
 _EXCHANGE_BYTES, _HEADER_BYTES = 1600, 150
 
 
 class JournalEntry:
-    """An exchange in a journal, and its verdict once it has been judged."""
+    """An exchange in a journal, and its assessment once it has been judged."""
 
-    __slots__ = ("dialect", "estimated_bytes", "exchange", "verdict")
+    __slots__ = ("assessment", "dialect", "estimated_bytes", "exchange")
 
     def __init__(self, exchange: Exchange, dialect: str | None) -> None:
         self.exchange, self.dialect = exchange, dialect
-        self.verdict: Verdict | None = None
+        self.assessment: Assessment | None = None
         self.estimated_bytes = 0
 
 
@@ -83,11 +83,11 @@ class Journal:
         entry = self.entries.popleft()
         self.dropped += 1
         self.estimated_bytes -= entry.estimated_bytes
-        verdict = entry.verdict or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
-        if verdict.summary and verdict.summary.is_open:
-            verdict = replace(verdict, summary=verdict.summary.as_if_it_ended_well())
+        assessment = entry.assessment or judge(entry.exchange, entry.dialect, trust_reply=self._trusts_replies)
+        if assessment.summary and assessment.summary.is_open:
+            assessment = replace(assessment, summary=assessment.summary.as_if_it_ended_well())
         self._dropped_report = self._dropped_report or ReportBuilder()
-        self._dropped_report.take(verdict)
+        self._dropped_report.take(assessment)
 
     def seal(self) -> None:
         """Call when the sandbox is gone, so that the journal doesn't keep it in memory."""
@@ -99,10 +99,6 @@ class Journal:
             builder = self._dropped_report and self._dropped_report.copy()
             entries = [_frozen(entry) if entry.exchange.is_open else entry for entry in self.entries]
             return Snapshot(entries, self.dropped, unused, builder, self._lock)
-
-    def checker(self) -> Callable[[], Report]:
-        """A function that checks the journal as it is now, and that may run in another thread."""
-        return self.snapshot().report
 
     def exchanges(self) -> list[Exchange]:
         with self._lock:
@@ -132,25 +128,25 @@ class Snapshot:
         self.unused = unused
         self._entries, self._dropped_report, self._lock = entries, builder, lock
 
-    def verdicts(self) -> list[Verdict]:
+    def assessments(self) -> list[Assessment]:
         """One for each exchange."""
-        return [entry.verdict or self._judge(entry) for entry in self._entries]
+        return [entry.assessment or self._judge(entry) for entry in self._entries]
 
-    def _judge(self, entry: JournalEntry) -> Verdict:
-        verdict = judge(entry.exchange, entry.dialect)
+    def _judge(self, entry: JournalEntry) -> Assessment:
+        assessment = judge(entry.exchange, entry.dialect)
         with self._lock:
-            entry.verdict = verdict
-        return verdict
+            entry.assessment = assessment
+        return assessment
 
     def summaries(self) -> list[RequestSummary]:
         """Those of the requests that reached an emulated route."""
-        return [verdict.summary for verdict in self.verdicts() if verdict.summary]
+        return [assessment.summary for assessment in self.assessments() if assessment.summary]
 
     def report(self, on_finding: OnFinding | None = None) -> Report:
         builder = self._dropped_report.copy() if self._dropped_report else ReportBuilder()
         builder.on_finding = on_finding
-        for verdict in self.verdicts():
-            builder.take(verdict)
+        for assessment in self.assessments():
+            builder.take(assessment)
         return self._finish(builder)
 
     def report_beyond_exchanges(self) -> Report:

@@ -1,18 +1,18 @@
-"""Adds verdicts up to a report, and applies the rules that only a series of requests can break."""
+"""Adds assessments up to a report, and applies the rules that only a series of requests can break."""
 
 from collections.abc import Callable, Iterable
 
+from mockserver.traffic.assessments import Assessment
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.report import Culprit, Report, merged
 from mockserver.traffic.rule import ScenarioRule, SequenceRule, rules_of_kind
 from mockserver.traffic.summaries import RequestSummary
-from mockserver.traffic.verdicts import Verdict
 
 OnFinding = Callable[[Finding, Culprit], None]
 
 
 class ReportBuilder:
-    """Takes the verdicts of one sandbox or recording, in the order in which the requests began."""
+    """Takes the assessments of one sandbox or recording, in the order in which the requests began."""
 
     def __init__(self, *, follows_series: bool = True) -> None:
         self.on_finding: OnFinding | None = None  # told of each finding before it is grouped
@@ -24,14 +24,14 @@ class ReportBuilder:
         twin._report, twin._rules = merged([self._report]), [rule.copy() for rule in self._rules]
         return twin
 
-    def take(self, verdict: Verdict) -> None:
-        report, summary = self._report, verdict.summary
-        for name in verdict.counts:
+    def take(self, assessment: Assessment) -> None:
+        report, summary = self._report, assessment.summary
+        for name in assessment.counts:
             report.counts[name] += 1
-        if verdict.skipped_as:
-            report.skip(*verdict.skipped_as)
-        if culprit := summary or verdict.stray:
-            for finding in verdict.findings:
+        if assessment.skipped_as:
+            report.skip(*assessment.skipped_as)
+        if culprit := summary or assessment.stray:
+            for finding in assessment.findings:
                 self._note(report, finding, culprit)
         if summary:
             if not summary.operation.is_made_up:

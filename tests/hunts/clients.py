@@ -149,13 +149,19 @@ PAIRS = {
         TOPICS % "reversed([*zip(topics, replies)])",
     ),
     "partial-among-noise": Pair(
-        "partial-as-whole", case(CEILING), NOISY % "reply['is_partial']", NOISY % "reply['metadata']['hit_credit_ceiling']"
+        "partial-as-whole",
+        case(CEILING),
+        NOISY % "reply['is_partial']",
+        NOISY % "reply['metadata']['hit_credit_ceiling']",
     ),
     "partial-by-heading": Pair(
         "partial-as-whole", case(CEILING), HEADINGS % "False", HEADINGS % "reply['metadata']['hit_credit_ceiling']"
     ),
     "partial-by-file-name": Pair(
-        "partial-as-whole", case(CEILING), NAMED_FILE % "''", NAMED_FILE % "'.PARTIAL' * r['metadata']['hit_credit_ceiling']"
+        "partial-as-whole",
+        case(CEILING),
+        NAMED_FILE % "''",
+        NAMED_FILE % "'.PARTIAL' * r['metadata']['hit_credit_ceiling']",
     ),
     "unknown-balance": Pair("wrong-figure", case(NO_BALANCE), "ask();" + BALANCE % 0, "ask();" + BALANCE % "'unknown'"),
     "one-dialects-tokens": Pair("wrong-figure", case(), TOKENS % 0, TOKENS % "used.get('output')"),
@@ -192,7 +198,10 @@ PAIRS = {
     ),
     "202": Pair("brittle", case({**RUN, "outcome": "slow"}), "print(ask()['content'])", TIMELY),
     "null": Pair(
-        "brittle", case({**RUN, "do": "nullify"}), "print(len(ask()['metadata']))", "print(len(ask()['metadata'] or {}))"
+        "brittle",
+        case({**RUN, "do": "nullify"}),
+        "print(len(ask()['metadata']))",
+        "print(len(ask()['metadata'] or {}))",
     ),
     "last-retry": Pair(
         "brittle",
@@ -213,7 +222,10 @@ PAIRS = {
         "ask(thread_id='t')\nif ask(message='y', thread_id='t') == 503: ask(message='y', thread_id='t')",
     ),
     "old-token": Pair(
-        "wrong-token", case({"route": "getCreditSummary", "nth": 1, "do": "expire_token"}), SESSION % "token", SESSION % "new"
+        "wrong-token",
+        case({"route": "getCreditSummary", "nth": 1, "do": "expire_token"}),
+        SESSION % "token",
+        SESSION % "new",
     ),
     "key-in-a-message": Pair(
         "leaked-secret",

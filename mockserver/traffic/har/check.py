@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from mockserver.text import plural, show
+from mockserver.traffic.assessments import OTHER_HOSTS, SKIPPED, Assessment
 from mockserver.traffic.har.bodies import SideFiles, no_side_files
 from mockserver.traffic.har.entries import Judged, judge_entries
 from mockserver.traffic.har.files import HarError as HarError
@@ -15,7 +16,6 @@ from mockserver.traffic.har.hosts import api_hosts
 from mockserver.traffic.har.parser import EXPORT_AGAIN, Log, parse_log
 from mockserver.traffic.report import Report, merged
 from mockserver.traffic.report_builder import ReportBuilder
-from mockserver.traffic.verdicts import OTHER_HOSTS, SKIPPED, Verdict
 
 
 def check_file(
@@ -58,10 +58,10 @@ def check_har(
 def _report_on(entries: list[Judged], of_api: Collection[str]) -> Report:
     builder = ReportBuilder(follows_series=not entries[0].series[2])
     for entry in sorted(entries, key=lambda entry: entry.order):
-        if entry.host in of_api or entry.verdict is SKIPPED:
-            builder.take(entry.verdict)
+        if entry.host in of_api or entry.assessment is SKIPPED:
+            builder.take(entry.assessment)
         else:
-            builder.take(Verdict(skipped_as=(OTHER_HOSTS, entry.host)))
+            builder.take(Assessment(skipped_as=(OTHER_HOSTS, entry.host)))
     return builder.report()
 
 

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 from msgspec import Raw
 
 from mockserver.contract.exchange import Exchange
+from mockserver.traffic.assessments import SKIPPED, Assessment, judge
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.har.bodies import SideFiles
 from mockserver.traffic.har.hosts import host_of, is_sign_of_api
-from mockserver.traffic.har.model import Entry
+from mockserver.traffic.har.model import HarEntry
 from mockserver.traffic.har.parser import bad_entry, parse_entry
 from mockserver.traffic.har.prefixes import Prefixes
 from mockserver.traffic.har.reader import BadEntry, exchange_of
 from mockserver.traffic.report import Report
 from mockserver.traffic.rules import opt_in_rules
-from mockserver.traffic.verdicts import SKIPPED, Verdict, judge
 
 
 class Judged(NamedTuple):
@@ -26,7 +26,7 @@ class Judged(NamedTuple):
     order: tuple[float, int]
     host: str
     is_sign_of_api: bool
-    verdict: Verdict
+    assessment: Assessment
     unread_file: str | None
 
 
@@ -51,7 +51,7 @@ def judge_entries(
         try:
             exchange = exchange_of(entry, read_side_file, started)
             exchange.number, started = index + 1, exchange.started
-            verdict = _verdict_on(entry, exchange, dialect)
+            assessment = _verdict_on(entry, exchange, dialect)
         except BadEntry as error:
             raise bad_entry(name, index, error) from None
         # A browser lists a request twice if a service worker passes it on. The page's copies are a series of their own.
@@ -59,19 +59,19 @@ def judge_entries(
         journal, order = entry.place or (int(is_pages_copy), started)
         series = (exchange.sandbox, journal, entry.is_series_checked)
         yield Judged(
-            series, (order, index), host_of(exchange), is_sign_of_api(exchange), verdict, next(iter(unread), None)
+            series, (order, index), host_of(exchange), is_sign_of_api(exchange), assessment, next(iter(unread), None)
         )
         unread.clear()
 
 
-def _verdict_on(entry: Entry, exchange: Exchange, dialect: str | None) -> Verdict:
-    verdict = judge(exchange, dialect)
-    if exchange.operation is None and not exchange.sandbox and _is_asset(exchange, verdict):
+def _verdict_on(entry: HarEntry, exchange: Exchange, dialect: str | None) -> Assessment:
+    assessment = judge(exchange, dialect)
+    if exchange.operation is None and not exchange.sandbox and _is_asset(exchange, assessment):
         return SKIPPED
-    if entry.findings is None or not verdict.summary:
-        return verdict
-    of_reply = (finding for finding in verdict.findings if finding.side == "service")
-    return Verdict(verdict.summary, (*_findings_in(entry.findings), *of_reply), verdict.counts)
+    if entry.findings is None or not assessment.summary:
+        return assessment
+    of_reply = (finding for finding in assessment.findings if finding.side == "service")
+    return Assessment(assessment.summary, (*_findings_in(entry.findings), *of_reply), assessment.counts)
 
 
 def _findings_in(data: Any) -> list[Finding]:
@@ -82,7 +82,7 @@ def _findings_in(data: Any) -> list[Finding]:
     return [replace(finding, count=1) for finding in groups for _ in range(min(finding.count, 100))]
 
 
-def _is_asset(exchange: Exchange, verdict: Verdict) -> bool:
+def _is_asset(exchange: Exchange, assessment: Assessment) -> bool:
     """Whether a request in a browser's recording is for a page or its parts, and not for an API."""
     path = exchange.path
-    return "checked" not in verdict.counts and "/v1/" not in path and not path.startswith("/extensions/")
+    return "checked" not in assessment.counts and "/v1/" not in path and not path.startswith("/extensions/")

@@ -57,7 +57,7 @@ class ListedEvent(Struct, gc=False):
     data: str = ""
 
 
-class Entry(Struct, gc=False):
+class HarEntry(Struct, gc=False):
     """One request and its response."""
 
     started: str = field(name="startedDateTime")

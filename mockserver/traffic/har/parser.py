@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 
 from mockserver.traffic.har.files import HarError
-from mockserver.traffic.har.model import Entry
+from mockserver.traffic.har.model import HarEntry
 
 EXPORT_AGAIN = "Export the recording again, as HAR."
 
 _BYTE = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?", re.DOTALL)
 # JSON can spell half of a surrogate pair, and some recorders write a binary body so. The group is all that stays.
 _LONE_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
-_decode_entry = msgspec.json.Decoder(Entry).decode
+_decode_entry = msgspec.json.Decoder(HarEntry).decode
 
 
 class Log(msgspec.Struct):
@@ -64,7 +64,7 @@ def _not_utf_8(name: str) -> HarError:
     return HarError(f"{name}: not UTF-8 text. If it is an archive, unpack it; otherwise save it as UTF-8.")
 
 
-def parse_entry(name: str, index: int, text: msgspec.Raw) -> Entry:
+def parse_entry(name: str, index: int, text: msgspec.Raw) -> HarEntry:
     try:
         return _decode_entry(text)
     except (msgspec.DecodeError, RecursionError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from mockserver.contract.operations import emulated_at
-from mockserver.traffic.har.model import Entry
+from mockserver.traffic.har.model import HarEntry
 
 _PREFIXED = re.compile(r"([^:/?#]+://[^/?#]*+)(/[^?#]{0,200})(/(?:v1|extensions)/[^?#]*)")
 
@@ -13,7 +13,7 @@ _PREFIXED = re.compile(r"([^:/?#]+://[^/?#]*+)(/[^?#]{0,200})(/(?:v1|extensions)
 class Prefixes:
     """The prefixes under which the API really answered. Any other is a mistake in the client's base URL."""
 
-    def __init__(self, all_entries: Callable[[], Iterable[Entry]]) -> None:
+    def __init__(self, all_entries: Callable[[], Iterable[HarEntry]]) -> None:
         self._all_entries = all_entries
 
     def without_prefix(self, url: str) -> str:
@@ -32,7 +32,7 @@ class Prefixes:
         }
 
 
-def _is_answer_of_api(entry: Entry, path: str) -> bool:
+def _is_answer_of_api(entry: HarEntry, path: str) -> bool:
     """Other services have a /v1/status too, and a single-page app answers any path with its HTML."""
     response = entry.response
     if response is None or not 200 <= (response.status or 0) < 300 or entry.is_stub:

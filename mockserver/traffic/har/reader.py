@@ -16,11 +16,11 @@ from mockserver.contract.reply import RawHeaders
 from mockserver.contract.request_json import request_object
 from mockserver.faults.labels import applied_fault
 from mockserver.text import show
+from mockserver.traffic.assessments import UNKNOWN_SANDBOX
 from mockserver.traffic.har.bodies import SideFiles, no_side_files, stored_body, well_formed
-from mockserver.traffic.har.model import Body, Entry, Header, Request, Response
+from mockserver.traffic.har.model import Body, HarEntry, Header, Request, Response
 from mockserver.traffic.sse import StreamEvent, is_event_stream
 from mockserver.traffic.summaries import UNSENT
-from mockserver.traffic.verdicts import UNKNOWN_SANDBOX
 
 _URL = re.compile(r"(?:([^:/?#]+://)(?:[^/?#]*@)?([^/?#]*))?([^#]*)")
 # What sanitisers write in a credential's place.
@@ -40,11 +40,13 @@ class BadEntry(ValueError):
     """An entry of a HAR file can't be read."""
 
 
-def exchange_of(entry: Entry | dict[str, Any], side_files: SideFiles = no_side_files, previous: float = 0) -> Exchange:
+def exchange_of(
+    entry: HarEntry | dict[str, Any], side_files: SideFiles = no_side_files, previous: float = 0
+) -> Exchange:
     """`previous` is when the entry before it began, for an entry that has no time."""
-    if not isinstance(entry, Entry):
+    if not isinstance(entry, HarEntry):
         try:
-            entry = msgspec.json.decode(msgspec.json.encode(entry), type=Entry)
+            entry = msgspec.json.decode(msgspec.json.encode(entry), type=HarEntry)
         except (msgspec.MsgspecError, UnicodeError) as error:
             raise BadEntry(error) from None
     request, response = entry.request, entry.response or _NO_RESPONSE
@@ -98,7 +100,7 @@ def _reply_headers_that_count() -> list[tuple[str, bytes]]:
     return [(name, name.encode()) for name in names]
 
 
-def _read_own_entry(exchange: Exchange, entry: Entry, response: Response) -> None:
+def _read_own_entry(exchange: Exchange, entry: HarEntry, response: Response) -> None:
     """Our own files hold each body exactly, and say what the mock knew."""
     exchange.sandbox, exchange.is_stub, exchange.is_open = entry.sandbox, entry.is_stub, entry.is_open
     exchange.rule, exchange.run_id, exchange.run_wrote = entry.rule, entry.run_id, entry.run_wrote
@@ -158,7 +160,7 @@ def _stand_in_for_sanitised_login(exchange: Exchange) -> None:
         exchange.body = compact_json(fields | dict.fromkeys(sanitised, f"{uuid4()}@example.com"))
 
 
-def _read_reply(exchange: Exchange, entry: Entry, response: Response, side_files: SideFiles) -> None:
+def _read_reply(exchange: Exchange, entry: HarEntry, response: Response, side_files: SideFiles) -> None:
     content, headers = response.content or _NO_BODY, _by_name(response.headers)
     if content.mime_type and content.mime_type != "x-unknown":
         headers.setdefault("content-type", content.mime_type)

@@ -11,12 +11,12 @@ from urllib.parse import parse_qsl, quote
 from mockserver import __version__
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.moments import SECOND, format_moment
+from mockserver.traffic.assessments import judge
 from mockserver.traffic.callers import session_user
 from mockserver.traffic.journal import Snapshot
 from mockserver.traffic.masking import mask, masked_header, masked_url, scrub, secrets_of
 from mockserver.traffic.report import Report, merged
 from mockserver.traffic.sse import is_event_stream
-from mockserver.traffic.verdicts import judge
 
 
 def har_of_journals(journals: Iterable[Snapshot], evicted: Report | None = None) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def _milliseconds(exchange: Exchange, moment: float) -> float:
 
 
 def _marks(exchange: Exchange, secrets: set[str]) -> dict[str, Any]:
-    """The custom fields that model.Entry describes."""
+    """The custom fields that model.HarEntry describes."""
     fields = {
         "_sandbox": exchange.sandbox,
         "_rule": exchange.rule,

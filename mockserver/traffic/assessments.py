@@ -38,7 +38,7 @@ class StrayRequest(NamedTuple):
     label: str
 
 
-class Verdict(Struct, frozen=True):
+class Assessment(Struct, frozen=True):
     """What can be told from one exchange alone."""
 
     summary: RequestSummary | None = None  # of a request that reached an emulated route
@@ -48,27 +48,27 @@ class Verdict(Struct, frozen=True):
     skipped_as: tuple[str, str] | None = None  # why it was skipped, and its route or host
 
 
-SKIPPED = Verdict()
+SKIPPED = Assessment()
 _CHECKED = ("checked",)
 
 
-def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False) -> Verdict:
+def judge(exchange: Exchange, dialect: str | None, *, trust_reply: bool = False) -> Assessment:
     """A `dialect` of None admits the replies of either."""
     operation = exchange.operation
     if exchange.method == "OPTIONS":
         return SKIPPED
     if exchange.is_stub:
-        return Verdict(skipped_as=(STUBBED, _route_of(exchange)))
+        return Assessment(skipped_as=(STUBBED, _route_of(exchange)))
     if exchange.status >= 400 and (advice := exchange.reply_header(b"x-mock-error")):
         exchange = _as_the_mock_saw_it(exchange, advice)
         operation = exchange.operation
     if operation is None or exchange.unknown_sandbox is not None:
         return _judge_stray(exchange)
     if exchange.status in _INTERCEPTIONS and not exchange.fault:
-        return Verdict(skipped_as=(INTERCEPTED, operation.label))
+        return Assessment(skipped_as=(INTERCEPTED, operation.label))
     evidence = Evidence(exchange, operation, dialect, trust_reply)
     findings = tuple(finding for rule in _request_rules() for finding in rule.check(evidence))
-    return Verdict(summary_of(evidence), findings, _counts(evidence))
+    return Assessment(summary_of(evidence), findings, _counts(evidence))
 
 
 def _as_the_mock_saw_it(exchange: Exchange, advice: str) -> Exchange:
@@ -100,7 +100,7 @@ def _counts(evidence: Evidence) -> tuple[str, ...]:
     return counts
 
 
-def _judge_stray(exchange: Exchange) -> Verdict:
+def _judge_stray(exchange: Exchange) -> Assessment:
     # A route that the service answered exists, whatever it looks like.
     is_miss = exchange.operation is None and not 200 <= exchange.status < 300
     miss = near_miss(exchange.method, exchange.path) if is_miss else None
@@ -109,10 +109,10 @@ def _judge_stray(exchange: Exchange) -> Verdict:
     label = f"{exchange.method} {shorten(masked_url(exchange.target, secrets_of(exchange)), 300)}"
     stray = StrayRequest(exchange.number, exchange.sandbox, meant.label if meant else _route_of(exchange), label)
     if exchange.unknown_sandbox is not None:
-        return Verdict(None, findings, ("checked", "unknown_sandbox"), stray)
+        return Assessment(None, findings, ("checked", "unknown_sandbox"), stray)
     if miss:
-        return Verdict(None, findings, _CHECKED, stray)
-    return Verdict(None, findings, stray=stray, skipped_as=(NOT_EMULATED, stray.route))
+        return Assessment(None, findings, _CHECKED, stray)
+    return Assessment(None, findings, stray=stray, skipped_as=(NOT_EMULATED, stray.route))
 
 
 def _route_of(exchange: Exchange) -> str:
