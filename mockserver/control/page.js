@@ -294,5 +294,9 @@
   replaceClocks();
   watchFetch();
   watchOtherRequests();
-  page.mockserverPage = { settle, look };
+  // A driver sets `isUntouched` before a step, to tell one that is impossible from one that is slow to report back.
+  page.mockserverPage = { settle, look, isUntouched: false };
+  for (const name of ["pointerdown", "keydown", "input", "change"]) {
+    addEventListener(name, () => Object.assign(page.mockserverPage, { isUntouched: false }), true);
+  }
 })();

@@ -2,13 +2,14 @@
 
 import { setTimeout } from "node:timers/promises";
 import type { Locator, Page } from "@playwright/test";
+import type { Tab } from "./tab.js";
 
 // Playwright would wait for these to become possible, which on a settled page they never do.
 const NEEDS_CONTROL = /^(click|dblclick|tap|fill|clear|check|uncheck|setChecked|selectOption)$/;
 const NEEDS_ELEMENT = /^(press|pressSequentially|hover|focus|innerText|textContent|inputValue|getAttribute)$/;
 // A test calls these before the step that they listen to, so they must not be held back.
 const LISTENS = /^waitFor(Event|Request|Response)$/;
-const GRACE_MS = 500;
+const GRACE_MS = 1000;
 
 /** Ends a test whose page can't take its next step. */
 export class Stopped extends Error {
@@ -20,22 +21,24 @@ export class Stopped extends Error {
   }
 }
 
-/** `settle` resolves to whether the page settled. `onUse` is told each of the page's members that the test takes. */
-export function pacedPage(page: Page, settle: () => Promise<boolean>, onUse: (name: string) => void): Page {
-  async function wait() {
-    if (!(await settle())) throw new Stopped("The page never settled.", true);
+export function pacedPage(tab: Tab, timeout: number): Page {
+  const { page } = tab;
+
+  async function settle(isBeforeStep: boolean) {
+    if (!(await tab.settle(timeout, isBeforeStep)).is_settled) throw new Stopped("The page never settled.", true);
   }
 
   async function step(owner: object, name: string, act: () => Promise<unknown>) {
-    await wait();
+    await settle(true);
     const acting = act();
     const isOver = Promise.allSettled([acting]);
     if (isLocator(owner) && (NEEDS_CONTROL.test(name) || NEEDS_ELEMENT.test(name))) {
-      while (!(await Promise.race([isOver, setTimeout(GRACE_MS, false)]))) {
-        await wait();
+      if (!(await Promise.race([isOver, setTimeout(GRACE_MS, false)]))) {
+        await settle(false);
         const isPossible = NEEDS_CONTROL.test(name) ? await isUsable(owner) : (await owner.count()) > 0;
-        if (isPossible || (await Promise.race([isOver, setTimeout(GRACE_MS / 5, false)]))) continue;
-        throw new Stopped(`The page has settled, and ${owner} is not there to ${name}, or is hidden or disabled.`);
+        if (!isPossible && (await tab.isUntouched())) {
+          throw new Stopped(`The page has settled, and ${owner} is not there to ${name}, or is hidden or disabled.`);
+        }
       }
     }
     return paced(await acting);
@@ -46,7 +49,7 @@ export function pacedPage(page: Page, settle: () => Promise<boolean>, onUse: (na
     if (!(isLocator(value) || value === page || value === page.keyboard || value === page.mouse)) return value;
     return new Proxy(value as Value & object, {
       get(owner, name) {
-        if (Object.is(owner, page)) onUse(String(name));
+        if (Object.is(owner, page)) tab.noteUse(String(name));
         const member = Reflect.get(owner, name);
         if (typeof member !== "function" || name === "constructor") return paced(member);
         return (...given: unknown[]) => {
@@ -68,5 +71,6 @@ function isLocator(value: unknown): value is Locator {
 }
 
 async function isUsable(locator: Locator): Promise<boolean> {
-  return locator.filter({ visible: true }).evaluateAll((all) => all.some((each) => !each.matches(":disabled")));
+  // If it goes between the two questions, the page has not settled after all.
+  return (await locator.isVisible()) && (await locator.isEnabled({ timeout: 10 * GRACE_MS }).catch(() => true));
 }

@@ -7,18 +7,9 @@ import { crashOf, isAssertion } from "./crashes.js";
 import type { Case, Driver, Ending } from "./hunt.js";
 import { pacedPage, Stopped } from "./paced-page.js";
 import type { Sandbox } from "./sandbox.js";
-import { Tab } from "./tab.js";
+import { Frozen, Tab, type View } from "./tab.js";
 
 export type HuntedPage = (given: { page: Page; mock: Sandbox }) => Promise<unknown>;
-type View = NonNullable<Ending["views"]>[number];
-
-/** A page's global object. The script leaves a blank page alone. */
-interface Watched {
-  mockserverPage?: {
-    settle(seconds: number): Promise<boolean>;
-    look(): Pick<View, "text" | "controls" | "storm" | "asks_for_password"> & { gone: string };
-  };
-}
 
 export class PageDriver implements Driver {
   readonly jobs = 2 * availableParallelism();
@@ -56,8 +47,11 @@ export class PageDriver implements Driver {
       each.signal.throwIfAborted();
       tab.skip = each.skip;
       const ending = await this.#visit(tab, each);
-      if (this.#idle.length < this.jobs && (await tab.wipe())) this.#idle.push(tab);
+      if (this.#idle.length < this.jobs && (await tab.wipe().catch(() => false))) this.#idle.push(tab);
       return ending;
+    } catch (error) {
+      if (!(error instanceof Frozen)) throw error;
+      return { exit_code: null, stopped_for: "timeout", seconds: this.timeout };
     } finally {
       each.signal.removeEventListener("abort", close);
       if (!this.#idle.includes(tab)) await close();
@@ -71,25 +65,23 @@ export class PageDriver implements Driver {
   async #visit(tab: Tab, each: Case): Promise<Ending> {
     const { page, errors } = tab;
     const started = performance.now();
-    const settle = () =>
-      inPage(page, (seconds) => (globalThis as Watched).mockserverPage?.settle(seconds) ?? true, this.timeout);
-
     let stopped: Stopped | undefined;
     try {
-      await this.hunted({ page: pacedPage(page, settle, (name) => tab.noteUse(name)), mock: each.mock });
+      await this.hunted({ page: pacedPage(tab, this.timeout), mock: each.mock });
     } catch (error) {
+      if (error instanceof Frozen) throw error;
       const isHang = error instanceof Stopped && error.isHang;
       if (each.is_first && !isHang) throw error;
       if (error instanceof Stopped) stopped = error;
       else if (isAssertion(error)) errors.push(error);
       else stopped = new Stopped(String(error));
     }
-    const end = await this.#view(page, each, "end", !stopped?.isHang && (await settle()));
+    const end = await this.#view(tab, each, "end", stopped?.isHang ? 0 : this.timeout);
     const seconds = (performance.now() - started) / 1000 + end.skipped;
     const views = [end.view];
     if (end.view.is_settled) {
       const moment = await goOn(page, each, end.view);
-      views.push((await this.#view(page, each, moment, await settle())).view);
+      views.push((await this.#view(tab, each, moment, this.timeout)).view);
     }
     const download = async (url: string) => (await page.request.get(url)).text();
     return {
@@ -103,15 +95,14 @@ export class PageDriver implements Driver {
     };
   }
 
-  async #view(page: Page, each: Case, moment: View["moment"], is_settled: boolean) {
-    const nothing = { text: "", controls: 0, gone: "" };
-    const { gone, ...shown } = (await inPage(page, () => (globalThis as Watched).mockserverPage?.look(), 0)) ?? nothing;
+  async #view(tab: Tab, each: Case, moment: View["moment"], timeout: number) {
+    const { gone, ...shown } = await tab.settle(timeout);
     const { skipped, requests } = await each.skip(0);
     if (each.may_be_reported) {
       const taken = this.screenshots.get(each.id) ?? new Map();
-      this.screenshots.set(each.id, taken.set(moment, await page.screenshot({ fullPage: true })));
+      this.screenshots.set(each.id, taken.set(moment, await tab.page.screenshot({ fullPage: true })));
     }
-    return { view: { ...shown, moment, requests, is_settled }, gone, skipped };
+    return { view: { ...shown, moment, requests }, gone, skipped };
   }
 }
 
@@ -130,15 +121,4 @@ async function goOn(page: Page, { other_user, mock }: Case, end: View): Promise<
   }
   await page.reload();
   return "reload";
-}
-
-/** A page may load another document at any moment. */
-async function inPage<Result>(page: Page, work: (given: number) => Result | Promise<Result>, given: number) {
-  for (let tries = 1; ; tries += 1) {
-    try {
-      return await page.evaluate(work, given);
-    } catch (error) {
-      if (tries === 20 || !String(error).includes("context was destroyed")) throw error;
-    }
-  }
 }

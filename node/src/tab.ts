@@ -1,9 +1,22 @@
-// A page in a browser context of its own. Opening one is much of a case's work, so one that can be wiped is used again.
+// A page with the mock's script, in a context of its own. Opening one is dear, so one that can be wiped is used again.
 
-import type { Browser, Page } from "@playwright/test";
-import type { Case } from "./hunt.js";
+import type { Browser, CDPSession, Page } from "@playwright/test";
+import type { Case, Ending } from "./hunt.js";
 
+export type View = NonNullable<Ending["views"]>[number];
+type Look = Omit<View, "moment" | "requests"> & { gone: string };
+
+/** What the mock's script adds to a page, unless that is blank. */
+interface Watched {
+  mockserverPage?: { settle(seconds: number): Promise<boolean>; look(): Look; isUntouched: boolean };
+}
+
+export class Frozen extends Error {}
+
+const BLANK: Look = { text: "", controls: 0, gone: "", is_settled: true };
 const STEP_MS = 30_000;
+// The script gives up on a page after a real minute, unless the page keeps it from running.
+const FROZEN_MS = 120_000;
 // These leave nothing on a page that would outlast its document, as a route, a listener or a viewport does.
 const LEAVES_NOTHING = /^(getBy|waitFor|(locator|goto|reload|url|title|click|fill|press|evaluate|keyboard|then)$)/;
 
@@ -14,6 +27,7 @@ export class Tab {
   skip: Case["skip"] | undefined;
   readonly #origins = new Set<string>();
   #isAltered = false;
+  #devtools: CDPSession | undefined;
 
   private constructor(readonly page: Page) {
     page.on("pageerror", (error) => this.errors.push(error));
@@ -34,6 +48,26 @@ export class Tab {
     return tab;
   }
 
+  /** Lets the page go on until it has settled, or for so long on its own clock. Resolves to what it then shows. */
+  async settle(seconds: number, isBeforeStep = false): Promise<Look> {
+    if (this.page.url() === "about:blank") return BLANK;
+    const inPage = async ([seconds, isBeforeStep]: [number, boolean]) => {
+      const script = (globalThis as Watched).mockserverPage;
+      if (!script) return null;
+      const is_settled = await script.settle(seconds);
+      script.isUntouched ||= isBeforeStep;
+      return { ...script.look(), is_settled };
+    };
+    return (
+      (await inAnyDocument(() => this.page.evaluate(inPage, [seconds, isBeforeStep] as [number, boolean]))) ?? BLANK
+    );
+  }
+
+  /** Whether no click or key has reached the page since the step began. */
+  isUntouched(): Promise<boolean> {
+    return inAnyDocument(() => this.page.evaluate(() => (globalThis as Watched).mockserverPage?.isUntouched ?? true));
+  }
+
   noteUse(member: string): void {
     this.#isAltered ||= !LEAVES_NOTHING.test(member);
   }
@@ -47,15 +81,31 @@ export class Tab {
     }
     await page.evaluate(() => addEventListener("pagehide", () => sessionStorage.clear()));
     await page.goto("about:blank");
-    const devtools = await page.context().newCDPSession(page);
-    await devtools.send("Storage.clearDataForOrigin", { origin, storageTypes: "all" });
-    await devtools.send("Network.clearBrowserCookies");
-    await devtools.detach();
+    this.#devtools ??= await page.context().newCDPSession(page);
+    await this.#devtools.send("Storage.clearDataForOrigin", { origin, storageTypes: "all" });
+    await this.#devtools.send("Network.clearBrowserCookies");
     this.errors.length = 0;
     return true;
   }
 
   async close(): Promise<void> {
     await this.page.context().close();
+  }
+}
+
+/** A page may load another document at any moment. */
+async function inAnyDocument<Result>(evaluate: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries += 1) {
+    let timer: NodeJS.Timeout | undefined;
+    const frozen = new Promise<never>((_, reject) => {
+      timer = setTimeout(reject, FROZEN_MS, new Frozen());
+    });
+    try {
+      return await Promise.race([evaluate(), frozen]);
+    } catch (error) {
+      if (tries === 20 || !String(error).includes("context was destroyed")) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
   }
 }
