@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from mockserver.contract.operations import operations
@@ -25,10 +26,15 @@ class Fact(NamedTuple):
 
     place: Place
     measures: list[Measure]
+    label: str = ""  # the words around it
 
     @property
     def source(self) -> str:
         return self.measures[0].source
+
+    @property
+    def is_of_one_run(self) -> bool:
+        return self.source == RUNS and bool(self.measures[0].where)
 
     @property
     def is_repeated(self) -> bool:
@@ -63,6 +69,23 @@ def cells_of(trial: Trial, noise: Noise) -> dict[Place, list[Cell]]:
     return cells
 
 
+def moved_cells(fact: Fact, facts: Iterable[Fact], trial: Trial) -> list[Cell]:
+    """A run's own figure in a row whose other words have changed, as when its status is another.
+
+    The row is known by the words that open it, if they tell it from the rows of all other runs.
+    """
+    key, index = fact.place
+    others = [
+        each.place[0] for each in facts if each.is_of_one_run and each.measures[0].where != fact.measures[0].where
+    ]
+    length = max((_shared(key[2:], other[2:]) for other in others), default=len(key)) + 1
+    rows = [line for line in trial.lines if (line.output, line.key[2 : 2 + length]) == (key[0], key[2 : 2 + length])]
+    if not fact.is_of_one_run or len(rows) != 1 or index >= len(rows[0].cells):
+        return []
+    cell, is_as_wide = rows[0].cells[index], rows[0].key[1] == key[1]
+    return [cell] if is_as_wide or (cell.label and cell.label == fact.label) else []
+
+
 def learn_facts(baseline: Trial, small_worlds: Sequence[Trial], noise: Noise) -> list[Fact]:
     """The lists of a small world fit on one page, so even a client that pages wrongly shows their truth."""
     worlds = [(cells_of(trial, noise), Measures(trial)) for trial in (*small_worlds, baseline)]
@@ -72,7 +95,7 @@ def learn_facts(baseline: Trial, small_worlds: Sequence[Trial], noise: Noise) ->
         fitting = _fitting(place, known, worlds) or _fitting(place, known, worlds[:-1])
         if fitting:
             cell = next(cells[place][0] for cells, _ in worlds if place in cells)
-            facts.append(Fact(place, _narrowed(fitting, cell)))
+            facts.append(Fact(place, _narrowed(fitting, cell), cell.label))
     return facts
 
 
@@ -107,7 +130,8 @@ def _narrowed(measures: list[Measure], cell: Cell) -> list[Measure]:
     counts = {each.where for each in measures if each.statistic == "count"}
     measures = [each for each in measures if each.statistic != "distinct" or each.where not in counts]
     return sorted(
-        measures, key=lambda each: (each.source != RUNS, each.statistic != "count", len(each.where), str(each))
+        measures,
+        key=lambda each: (each.source != RUNS, each.statistic not in ("count", "value"), len(each.where), str(each)),
     )
 
 
@@ -122,3 +146,8 @@ def _fits(cell: Cell, measure: Measure, truth: Measures, slack: float) -> bool:
         for value in truth.values(measure)
         for shown, decimals in readings(cell.text)
     )
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many words both start with."""
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))

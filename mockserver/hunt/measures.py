@@ -73,7 +73,7 @@ class Measures:
         answers = [run for run in self._trial.answers if run in runs]
         # A client knows less of a run that gave no answer, and may count a question once though it asked twice.
         choices: list[list[Run]] = [runs, answers, list({run.mark: run for run in answers}.values())]
-        values = []
+        values: list[float] = [] if runs else [0]  # a question that was never asked cost nothing
         for chosen in choices:
             for dialect in (0, -1):
                 numbers = [run.figures[measure.field][dialect] for run in chosen]

@@ -88,6 +88,17 @@ def form_of(name: str, text: str) -> Form | None:
     return "HTML" if re.search(r"<(\w+)[ >].*</\1>", text[:5000], re.DOTALL) else None
 
 
+def spills_over(name: str, text: str) -> Form | None:
+    """The format that an output's name or header announces, if a row has more cells than that or the JSON is broken."""
+    header, lines = _CSV_HEADER.match(text), text.split("\n")
+    if name.endswith(".json") and text.strip() and not (form_of(name, text) or "").startswith("JSON"):
+        return "JSON"
+    if header and (name.endswith(".csv") or (header[0].count(",") > 1 and " " not in header[0])):
+        head, *rows = _rows(text) or [[], [""]]
+        return "CSV" if any(len(row) > len(head) for row in rows) else None
+    return "a Markdown table" if any(head and len(row) > len(head) for head, row, _ in _table_rows(lines)) else None
+
+
 def _json(text: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(text, parse_constant=_refuse) if text.lstrip()[:1] in ("{", "[") else None

@@ -7,6 +7,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from mockserver.hunt.case import Case
+from mockserver.hunt.checks.endings import slips_of
 from mockserver.hunt.checks.rule import Flaw, Harm
 from mockserver.hunt.engine import COMPARING, SEARCHING, Engine, Urgency
 from mockserver.hunt.examiner import Examiner, by_harm
@@ -74,6 +75,8 @@ class Search:
             if not flaws and examiner.survey.baselines and not (ending.is_success or ending.stopped_for):
                 sees = f"It works in one dialect, and fails in {obstacle.dialect}{last_words(trial)}"
                 flaws = [Flaw("brittle", Harm.CRASH, f"dialect {obstacle.dialect}", sees, _OTHER_DIALECT)]
+            if not flaws and trial.requests and all(each.is_success for each in trial.requests):
+                flaws = slips_of(trial, self._engine.settings.terms)
             for flaw in flaws:
                 self._bugs.setdefault((0, bug_id(flaw)), examiner.bug(bug_id(flaw), flaw, trial))
             self._obstacles += [] if flaws else [obstacle]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from mockserver.hunt.case import Case
 from mockserver.hunt.checks.rule import Flaw, Harm, Hearing, OutcomeRule
-from mockserver.hunt.facts import Fact, cells_of
+from mockserver.hunt.facts import Fact, cells_of, moved_cells
 from mockserver.hunt.measures import RUNS, Measures
 from mockserver.hunt.trial import Trial
 from mockserver.text import shorten
@@ -33,12 +33,12 @@ class WrongFigure(OutcomeRule):
         if trial.ending.stopped_for or trial.ending.crash or not trial.observation.is_whole:
             return
         cells, truth = cells_of(trial, self.survey.noise), Measures(trial)
-        for place, shown in cells.items():
-            fact = self.survey.facts.get(place)
-            if fact and (cell := fact.false_cell(shown, truth)):
+        for place, fact in self.survey.facts.items():
+            shown = cells.get(place) or (fact.is_of_one_run and moved_cells(fact, self.survey.facts.values(), trial))
+            if shown and (cell := fact.false_cell(shown, truth)):
                 twins = [twin for twin in map(hearing.played, self.related(trial)) if self._is_true_in(fact, twin)]
                 if twins and self._could_know(fact, trial, twins[0], cell.text):
-                    line = next(line for line in trial.lines if line.key == place[0] and cell in line.cells)
+                    line = next(line for line in trial.lines if cell in line.cells)
                     true = next((f"{abs(each):,.10g}" for each in truth.values(fact.measures[0])), "unknown to it")
                     sees = f'It shows {cell.text} where the truth is {true}, in "{shorten(line.text.strip(), 120)}".'
                     yield self.flaw(fact.topic, sees, _REMEDY)
@@ -53,9 +53,10 @@ class WrongFigure(OutcomeRule):
         if trial.is_withheld and says_so:
             return False
         if fact.source == RUNS:
-            is_short = len(trial.answers) < len(trial.runs)
+            # Where rows can't be told apart, a zero may be that of a question which was never asked.
+            may_be_unasked = fact.is_repeated and len(trial.runs) < len(twin.runs) and not shown.strip("0.,")
             is_sum = fact.measures[0].statistic != "value"
-            return not (says_so and ((is_short and not shown.strip("0.,")) or (is_sum and trial.setbacks)))
+            return not (may_be_unasked or (says_so and is_sum and trial.setbacks))
         if fact.source in trial.items:
             # A longer list may be past a cap of the client's own, such as the newest hundred.
             is_longer = trial.case.world != twin.case.world and len(trial.items[fact.source]) > max(

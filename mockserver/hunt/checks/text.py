@@ -7,10 +7,11 @@ from mockserver.hunt.case import Case
 from mockserver.hunt.checks.rule import Flaw, Harm, Hearing, OutcomeRule
 from mockserver.hunt.marks import is_mojibake, probe_forms
 from mockserver.hunt.observation import LOG
-from mockserver.hunt.outputs import form_of
+from mockserver.hunt.outputs import form_of, spills_over
 from mockserver.hunt.trial import Trial
 
 _TAG = "<q-x>"  # in ODD_TEXT
+_ESCAPE = "Escape the service's text for the format, and send messages for people to stderr."
 _DEBRIS = ("undefined", "NaN", "[object Object]")
 
 
@@ -57,6 +58,8 @@ class BrokenFormat(OutcomeRule):
             return
         for name, text in trial.ending.outputs.items():
             usual = form_of(name, calm.ending.outputs.get(name, "")) if name != LOG else None
+            if usual is None and name != LOG and (announced := spills_over(name, text)):
+                yield self.flaw(f"{announced} {name}", f"Its {name} doesn't read as {announced}.", _ESCAPE)
             if usual is None or not text.strip():
                 continue
             has_odd_text = "odd" in text.lower()
@@ -67,8 +70,7 @@ class BrokenFormat(OutcomeRule):
                 is_read = usual.startswith("JSON") or name.endswith(".csv")
                 is_broken = not _keeps(usual, name, text) and (is_read or has_odd_text)
             if is_broken:
-                remedy = "Escape the service's text for the format, and send messages for people to stderr."
-                yield self.flaw(f"{usual} {name}", f"Its {name} no longer reads as {usual}.", remedy)
+                yield self.flaw(f"{usual} {name}", f"Its {name} no longer reads as {usual}.", _ESCAPE)
 
 
 def _keeps(form: str, name: str, text: str) -> bool:
