@@ -58,13 +58,14 @@ def test_a_test_with_no_assertion_shows_the_old_app_s_bugs(hunt, tmp_path):
     fault("run", nth=1, outcome="ceiling"),
     fault("stream", nth=1, do="garble", after_events=1),
     {"dialect": "service", "sessions": {"lifetime": "200s"}},
+    {"dialect": "service", "faults": [dict(route=at, nth=1, status=401) for at in ("status", "refreshAuthSession")]},
 ])"""
     hunt(f"{marker}\n{code_blocks('docs/pytest.md', 'py')[0]}", OLD_APP, "--mockserver-reports=out").assert_outcomes(
         failed=1
     )
     (report,) = tmp_path.glob("out/*.json")
     bugs = json.loads(report.read_text())["bugs"]
-    assert {"hang", "changed-by-reload", "crash", "request-storm"} <= {bug["rule"] for bug in bugs}
+    assert {"hang", "changed-by-reload", "crash", "request-storm", "left-behind"} <= {bug["rule"] for bug in bugs}
     assert "It crashes at runs.js:" in next(bug["user"] for bug in bugs if bug["rule"] == "crash")
     for bug in bugs:
         assert (report.with_suffix("") / f"{bug['id']}.end.png").read_bytes().startswith(b"\x89PNG")
