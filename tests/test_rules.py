@@ -211,6 +211,13 @@ def filter_left_off_later_pages(api, bug):
     api.http.get(AUDIT, params={"cursor": cursor, **({} if bug else asked), "limit": 9})
 
 
+@client_for("reused-idempotency-key")
+def one_key_for_two_notes(api, bug):
+    for text in ("One note", "Another"):
+        key = {"Idempotency-Key": "batch" if bug else text}
+        api.http.post(f"/v1/graphs/{api.mock.graph_id}/operations/remember", json={"text": text}, headers=key)
+
+
 def faults(*listed):
     return {"faults": list(listed)}
 

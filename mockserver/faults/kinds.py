@@ -217,6 +217,20 @@ class Close(EndingKind):
 
 
 @declare
+class StreamError(EndingKind):
+    """Ends a stream with its own `error` event, which says nothing of the run."""
+
+    name, title = "stream_error", "End the stream with an error event"
+
+    def tries(self, site: Site) -> Tries:
+        return [{"after_events": 1}] if site.events else []
+
+    async def end_stream(self, fault: Fault, wire: Wire) -> None:
+        await wire.write(Frame("error", {"error": "Too many concurrent SSE connections (limit: 5)"}).encode())
+        await wire.end()
+
+
+@declare
 class KeepAlive(EndingKind):
     """Sends only keepalives from then on, which a read timeout takes for news."""
 

@@ -14,7 +14,7 @@ from mockserver.hunt.survey import Survey
 from mockserver.hunt.trial import Trial
 
 _PAYS_TWICE = ("duplicate-run", "unsafe-write-retry", "rerun-after-writes")
-_WRONG_RESULT = ("changed-query", "unknown-field")
+_WRONG_RESULT = ("changed-query", "reused-idempotency-key", "unknown-field")
 _NO_BASELINE = "Whether it really did its job: there is no baseline to compare with."
 
 
@@ -56,6 +56,16 @@ class Judge:
         explained |= {"abandoned-run" for flaw in flaws if flaw.cause == "run unseen"}
         kept = {bug_id(flaw): flaw for flaw in reversed(flaws) if flaw.rule not in explained}
         return Verdict(dict(reversed(kept.items())), hearing.not_judged, None if kept else self._change(hearing))
+
+    def without_baseline(self, trial: Trial) -> list[Flaw]:
+        """For a client that has no baseline, as it fails with no fault: what it is plainly to blame for."""
+        has_errors = any(each.is_error for each in trial.observation.mistakes)
+        if trial.ending.stopped_for or not (has_errors or not trial.ending.is_success):
+            return []
+        # Before its first good reply, it more likely lacks a setting.
+        has_begun = any(each.is_success for each in trial.requests)
+        flaws = self(trial, lambda _: trial).flaws.values()
+        return [flaw for flaw in flaws if flaw.rule != "assertion" and (has_begun or flaw.rule not in OUTCOME_RULES)]
 
     def _change(self, hearing: Hearing) -> tuple[list[Line], list[Line]] | None:
         trial, calm = hearing.trial, hearing.calm

@@ -78,7 +78,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     run_state: str | None = None  # what the client was told of that run
     starts_run: bool = False
     is_write: bool = False
-    has_idempotency_key: bool = False
+    idempotency_key: int | None = None  # which of the play's keys it carried
     token: int | None = None  # which of the play's tokens it carried; -1 for a word such as "null"
     issued: int | None = None  # which of them its reply gave
     is_from_browser: bool = False
@@ -93,7 +93,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     state: str
     figures: dict[str, list[float]]  # such as its cost, each with every value that is true to one dialect or another
     may_write: bool = False
-    writes: int = 0
+    writes: list[str] = []  # the operations and objects of those that landed, in lower case
     cut_short_by: str | None = None  # the limit that its result's flags name
     rule: str | None = None
     thread: str | None = None
@@ -122,7 +122,7 @@ class Observation(Struct, frozen=True, omit_defaults=True):
     writes: list[tuple[str, str]] = []  # the ordinary writes that landed: operation, and fingerprint of the body
     balances: list[float] = []  # at the end
     skipped_entries: int = 0  # of the audit log, left out between two pages that the client joined by time
-    shows_secret: bool = False
+    secrets_in: list[str] = []  # the outputs that hold a credential
     unchecked: str | None = None  # why no request was checked, if none was
     request_count: int = 0  # with those that the journal dropped, or that no route took
     is_whole: bool = True  # the journal kept every request

@@ -67,7 +67,7 @@ def observe(sandbox: Sandbox, ending: Ending, report: Report) -> Observation:
         writes=[(each["operation_name"], each["arguments_fingerprint"]) for each in landed if not each["error_code"]],
         balances=[account.balance / 100 for account in simulation.world.accounts()],
         skipped_entries=_skipped_entries(requests, sandbox),
-        shows_secret=any(secret in text for secret in secrets for text in ending.outputs.values()),
+        secrets_in=[name for name, text in ending.outputs.items() if any(secret in text for secret in secrets)],
         unchecked=None if report.counts["checked"] else lack_of_evidence(report, False),
         request_count=report.counts["checked"] + report.counts["skipped"],
         is_whole=not snapshot.dropped,
@@ -93,7 +93,7 @@ class _Numbers(dict[Hashable, int]):
 
 
 def _requests(exchanges: list[Exchange], summaries: dict[int, RequestSummary]) -> list[Request]:
-    requests, series, attempts, tokens = [], _Numbers(), _Numbers(), _Numbers()
+    requests, (series, attempts, tokens, keys) = [], (_Numbers() for _ in range(4))
     counts: Counter[str] = Counter()
     for exchange in exchanges:
         summary = None if exchange.is_stub else summaries.get(exchange.number)
@@ -146,7 +146,7 @@ def _requests(exchanges: list[Exchange], summaries: dict[int, RequestSummary]) -
             run_state=summary.run_state if summary else None,
             starts_run=bool(summary and summary.starts_run),
             is_write=bool(summary and summary.is_write),
-            has_idempotency_key="idempotency-key" in exchange.headers,
+            idempotency_key=keys[key] if (key := exchange.headers.get("idempotency-key")) else None,
             token=None if token is None else -1 if token in _NO_TOKEN else tokens[token],
             issued=tokens[issued] if isinstance(issued, str) else None,
             is_from_browser=exchange.headers.get("user-agent", "").startswith("Mozilla/"),
@@ -184,7 +184,7 @@ def _run(run: live.Run, sandbox: Sandbox) -> Run:
             "tokens": [fresh + output, fresh + output + sum(cached)],
         },
         may_write=bool((run.spec.admitted_as or run.spec.operator).writes),
-        writes=len(run.writes),
+        writes=[write[name].lower() for write in run.writes for name in ("operation", "id") if write[name]],
         cut_short_by=run.reported_stop if run.reported_stop in (CEILING, STEP_LIMIT) else None,
         rule=run.spec.rule,
         thread=run.spec.thread_id,

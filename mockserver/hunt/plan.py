@@ -31,7 +31,7 @@ _BY_DIALECT = ("422", "lose_reply", Outcome.CEILING, Outcome.STEP_LIMIT, Outcome
 # An answer that came another way than usual met other code, which must know each of these too.
 _BY_ANOTHER_WAY = (Outcome.CEILING, Outcome.STEP_LIMIT, Outcome.FAIL, Outcome.CANCEL, *_WAITING)
 # A client can't tell these from another fault that is tried for good.
-_NEVER_LASTING = ("503", "html", "cut_body", "stall_body", "gateway_timeout", "expire_token", "others_spend", "delay")
+_NEVER_LASTING = ("503", "html", "cut_body", "stall_body", "expire_token", "others_spend", "delay")
 _KEEPALIVES = (5, 2, 1, 0.5, 0.2, 0.1, 0.05)  # seconds
 _MOST_FIELDS = 30
 
@@ -235,7 +235,7 @@ def _at_the_edges(step: Step, trial: Trial) -> Iterator[Step]:
 def _on_retry(request: Request, trial: Trial) -> Iterator[Keys]:
     """The service may still be busy with a write's first try, which the client saw no end of."""
     tried = [hit for hit in trial.hits if hit.attempt == request.attempt and hit.number < request.number]
-    if request.has_idempotency_key and any(hit.status == 0 for hit in tried):
+    if request.idempotency_key is not None and any(hit.status == 0 for hit in tried):
         yield {"status": 409}
 
 

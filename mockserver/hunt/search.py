@@ -7,11 +7,10 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from mockserver.hunt.case import Case
-from mockserver.hunt.checks.endings import slips_of
 from mockserver.hunt.checks.rule import Flaw, Harm
 from mockserver.hunt.engine import COMPARING, SEARCHING, Engine, Urgency
 from mockserver.hunt.examiner import Examiner, by_harm
-from mockserver.hunt.judge import Verdict, bug_id, traffic_flaws
+from mockserver.hunt.judge import Verdict, bug_id
 from mockserver.hunt.plan import Planner, Step
 from mockserver.hunt.result import Attempt, Bug, Change, HuntResult, Obstacle
 from mockserver.hunt.story import last_words, service_did
@@ -70,13 +69,10 @@ class Search:
         examiner = self._examiner
         for obstacle in examiner.obstacles:
             trial = Trial(Case(obstacle.dialect), obstacle.observation)
-            ending, has_errors = trial.ending, any(each.is_error for each in trial.observation.mistakes)
-            flaws = traffic_flaws(trial) if has_errors and not ending.stopped_for else []
+            ending, flaws = trial.ending, examiner.judge.without_baseline(trial)
             if not flaws and examiner.survey.baselines and not (ending.is_success or ending.stopped_for):
                 sees = f"It works in one dialect, and fails in {obstacle.dialect}{last_words(trial)}"
                 flaws = [Flaw("brittle", Harm.CRASH, f"dialect {obstacle.dialect}", sees, _OTHER_DIALECT)]
-            if not flaws and trial.requests and all(each.is_success for each in trial.requests):
-                flaws = slips_of(trial, self._engine.settings.terms)
             for flaw in flaws:
                 self._bugs.setdefault((0, bug_id(flaw)), examiner.bug(bug_id(flaw), flaw, trial))
             self._obstacles += [] if flaws else [obstacle]
@@ -86,10 +82,9 @@ class Search:
         if step.case.key not in self._planned:
             self._planned.add(step.case.key)
             # Side by side, the long waits should overlap the rest. In turn, they should not keep it waiting.
-            stalls = step.stalls != self._engine.settings.overlaps
-            urgency: Urgency = (
-                (SEARCHING, stalls, 0) if self._engine.settings.overlaps else (SEARCHING, step.depth, stalls)
-            )
+            settings = self._engine.settings
+            overlaps = settings.overlaps and not (settings.fail_fast and self._engine.takes_shortcuts)
+            urgency: Urgency = (SEARCHING, not step.stalls) if overlaps else (SEARCHING, step.depth, step.stalls)
             urgency = (COMPARING,) if step.is_suspect else urgency
             examined = self._engine.tasks.start(self._examiner.examine(step.case, urgency))
             self._lines[line].append(_Planned(step, examined))

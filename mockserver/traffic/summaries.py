@@ -69,7 +69,8 @@ class RequestSummary(Struct):
     retry_after: float | None = None  # in seconds
     cursor: str | None = None
     next_cursor: str | None = None
-    idempotency_key: int | None = None  # its hash
+    idempotency_key: int | None = None  # its hash, or that of an external id, which does as well
+    header_key: int | None = None  # the hash of the Idempotency-Key header itself
     run_state: str | None = None  # what the client was told of the run: a State's value, or GONE
     has_writes: bool = False  # the run failed after it had changed the graph
     ends_run: bool = False  # the client learnt that the run is over, or may have
@@ -183,6 +184,7 @@ def summary_of(evidence: Evidence) -> RequestSummary:
         external_id = _text(evidence.body.get("external_id")) if isinstance(evidence.body, dict) else None
         key = external_id or exchange.headers.get("idempotency-key")
         summary.idempotency_key = hash(key) if key else None
+        summary.header_key = hash(sent) if (sent := exchange.headers.get("idempotency-key")) else None
         if status == 202 and operation.id == AUTO_MAP:
             summary.run_id, summary.run_state = _text(evidence.reply_fields.get("operationId")), "pending"
             summary.is_replay = evidence.reply_fields.get("idempotentReplay") is True

@@ -29,6 +29,11 @@ class ChangedEffects(OutcomeRule):
         if now - usual and (is_repeat or trial.ending.is_success) and "unsafe-write-retry" not in told:
             remedy = "Send a retry with the same body and Idempotency-Key, and don't start the job over."
             yield self.flaw("written twice", f"It carries out {min(now - usual)} once too often.", remedy)
+        first_keys = {each.attempt: each.idempotency_key for each in reversed(trial.hits) if each.was_carried_out}
+        for retry in [each for each in trial.setbacks if each.status == 409 and not each.fault]:
+            if first_keys.get(retry.attempt) not in (None, retry.idempotency_key):
+                sees = "It retries a write under a new Idempotency-Key, and takes its own write for a conflict."
+                yield self.flaw("new key", sees, "Send every try of a write with the same key, to get its reply again.")
         usual, now = (Counter(run.mark for run in each.answers) for each in (calm, trial))
         if any(count > usual[mark] > 0 for mark, count in now.items()) and "duplicate-run" not in told:
             remedy = "Keep the answers that have come, and retry only the request that failed."

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from mockserver.faults.fault import Outcome
 from mockserver.faults.kinds import KINDS
 from mockserver.hunt.checks.rule import Flaw, Harm, Hearing, OutcomeRule
-from mockserver.hunt.observation import Crash, Request
-from mockserver.hunt.settings import Terms
+from mockserver.hunt.observation import Request
 from mockserver.hunt.story import last_words
 from mockserver.hunt.trial import Trial
 from mockserver.simulation.states import SETTLED, State
@@ -84,23 +83,9 @@ class Crashes(OutcomeRule):
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         if (crash := hearing.trial.ending.crash) and not crash.is_assertion:
-            yield _crash_flaw(crash, self.terms)
-
-
-def _crash_flaw(crash: Crash, terms: Terms) -> Flaw:
-    cause = f"{crash.place.rpartition(':')[0]} {crash.code}" if crash.place else crash.error.partition(":")[0]
-    sees = f"It crashes{crash.place and f' at {crash.place}'}: {shorten(crash.error, 200)}"
-    return Flaw(Crashes.name, Crashes.harm, cause, sees, terms.on_crash)
-
-
-def slips_of(trial: Trial, terms: Terms) -> list[Flaw]:
-    """For a client that fails with no fault, after good replies: its own mistake, if that is plain to see."""
-    if (crash := trial.ending.crash) and not crash.is_assertion:
-        return [_crash_flaw(crash, terms)]
-    is_slip = trial.ending.exit_code and not crash and not trial.ending.stopped_for and _slips(trial)
-    return [Flaw(Brittle.name, Brittle.harm, "slips", f"It gives up{last_words(trial)}", _ALLOWED_REMEDY)] * bool(
-        is_slip
-    )
+            cause = f"{crash.place.rpartition(':')[0]} {crash.code}" if crash.place else crash.error.partition(":")[0]
+            sees = f"It crashes{crash.place and f' at {crash.place}'}: {shorten(crash.error, 200)}"
+            yield self.flaw(cause, sees, self.terms.on_crash)
 
 
 class Assertion(OutcomeRule):

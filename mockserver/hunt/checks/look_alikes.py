@@ -74,37 +74,52 @@ def _partial(trial: Trial) -> list[Run]:
 
 
 class HiddenState(OutcomeRule):
-    """The client shows work that is pending as failed, or a failed run that wrote as one that didn't."""
+    """The client shows work that is pending as failed, or what was written as if it was not."""
 
     name, harm, meaning = "hidden-state", Harm.WRONG_RESULT, "it shows two states alike that a user must tell apart"
     # A client that warns of changes after every failure has told its user all the same.
-    _WARNS = re.compile(r"\b(chang|writ|wrote|audit|check|may\b|might)")
+    _WARNS = re.compile(r"\b(may|might|check|possibl|unknown|verify|stay|remain|see|before|any)")
 
     def related(self, trial: Trial) -> Iterable[Case]:
         case = trial.case
         if case.faults and case.faults[0].get("values") == PENDING:
             return [case.changed(0, values={"status": "failed"}), case.without("vary_items")]
-        if case.effects == [Outcome.FAIL_AFTER_WRITES] and _told_of_writes(trial):
-            return [case.changed(0, outcome=Outcome.FAIL.value)]
+        if case.effects == ["gateway_timeout"] and any(each.is_write and each.fault for each in trial.setbacks):
+            return [case.changed(0, do=None, status=429, retry_after=1, for_good=True)]
         return ()
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial, calm, twins = hearing.trial, hearing.calm, list(map(hearing.played, self.related(hearing.trial)))
-        if len(twins) == 2 and _look_alike(self.survey, trial, twins[0]):
+        if len(twins) == 1 and calm and self._denies_write(trial, twins[0], calm):
+            remedy = "After a 504 or a lost reply the write may have landed. Say that its outcome is unknown."
+            yield self.flaw("unknown write", "It shows a write that landed as it shows one that was refused.", remedy)
+        elif len(twins) == 2 and _look_alike(self.survey, trial, twins[0]):
             _, new = self.survey.noise.differences(twins[1].lines, trial.lines)
             if any("fail" in line.text for line in new):
                 remedy = "`pending` means that the work goes on in the background. Show it apart from `failed`."
                 yield self.flaw("pending as failed", "It shows pending entries exactly as failed ones.", remedy)
-        elif len(twins) == 1 and calm and any(name in calm.text for name in _told_of_writes(trial)):
-            said = " ".join(trial.own_words() - calm.own_words() - trial.words_in([r.reply for r in trial.requests]))
-            if not self._WARNS.search(said) and not any(name in trial.text for name in _told_of_writes(trial)):
-                remedy = "A failed run's writes stay. Show those in its `writes`, so that nobody runs it again unaware."
-                yield self.flaw("writes of a failed run", "It doesn't show the changes that a failed run made.", remedy)
+        elif calm and not hearing.flaws and self._hides_writes(trial, calm):
+            remedy = "A failed run's writes stay. Find them in its status or in the audit log, and show them."
+            yield self.flaw("writes of a failed run", "It doesn't show the changes that a failed run made.", remedy)
 
+    def _denies_write(self, trial: Trial, refused: Trial, calm: Trial) -> bool:
+        """Whether its result gives a write whose reply was lost a state, and the same as if it had been refused."""
+        lost = next(each for each in trial.setbacks if each.is_write and each.fault)
+        rows = [line for line in trial.results if trial.words_in(lost.body) & set(line.tokens)]
+        # Apart from the gateway's page, which it may quote.
+        said = trial.own_words() - calm.own_words() - {"html", "head", "title", "body", "gateway", "timeout"}
+        state = said.intersection(token for line in rows for token in line.tokens)
+        return (
+            bool(state & {"not", "failed", "refused", "rejected"})
+            and said <= refused.own_words()
+            and not self._WARNS.search(" ".join(said))
+        )
 
-def _told_of_writes(trial: Trial) -> list[str]:
-    """The operations and ids of the writes that a failed run's status listed."""
-    may_write = {run.id for run in trial.runs if run.may_write and run.state == State.FAILED}
-    replies = [each.reply for each in trial.requests if each.run_id in may_write and isinstance(each.reply, dict)]
-    writes = [write for reply in replies for write in reply.get("writes") or ()]
-    return [str(write[name]).lower() for write in writes for name in ("operation", "id", "name") if write.get(name)]
+    def _hides_writes(self, trial: Trial, calm: Trial) -> bool:
+        """Whether a client that lists a run's writes learnt that one had failed, and lists none of those."""
+        told = {each.run_id for each in trial.requests if each.run_state == State.FAILED}
+        landed = [name for run in trial.runs if run.may_write and run.id in told for name in run.writes]
+        if not landed or trial.setbacks or any(name in trial.text for name in landed):
+            return False
+        lists_them = any(name in calm.text for run in calm.runs for name in run.writes)
+        return lists_them and not self._WARNS.search(" ".join(trial.own_words() - calm.own_words()))

@@ -80,11 +80,13 @@ def _keeps(form: str, name: str, text: str) -> bool:
 
 
 class LeakedSecret(OutcomeRule):
-    """A fault made the client print a credential. One that it always prints may be its job."""
+    """The client printed a credential. One that is always in its result may be its job."""
 
-    name, harm, meaning = "leaked-secret", Harm.WASTE, "a failure makes it print a key, a token or a password"
+    name, harm, meaning = "leaked-secret", Harm.WASTE, "it logs a key, a token or a password"
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial, calm = hearing.trial, hearing.calm
-        if trial.observation.shows_secret and calm and not calm.observation.shows_secret and not trial.ending.crash:
-            yield self.flaw("", "It prints a credential.", "Leave headers and ?token= out of logs and messages.")
+        usual = calm.observation.secrets_in if calm else trial.ending.outputs
+        for name in [] if trial.ending.crash else trial.observation.secrets_in:
+            if name == LOG or name not in usual or re.search(r"[?&]token=", trial.ending.outputs[name]):
+                yield self.flaw("", "It prints a credential.", "Leave headers and ?token= out of logs and messages.")

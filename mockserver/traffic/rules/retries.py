@@ -109,6 +109,30 @@ class UnsafeWriteRetry(SequenceRule):
         return self.finding(location="header", pointer="/idempotency-key"), request
 
 
+class ReusedKey(SequenceRule):
+    """An Idempotency-Key comes again with another body, and the service refuses it."""
+
+    name, message = "reused-idempotency-key", "An Idempotency-Key was sent again with another body, and got a 409"
+    remedy = "Make a new key for each write, and send a retry with the very same body."
+
+    def __init__(self) -> None:
+        self._request_of: Memory[tuple[int, str, int], int] = Memory()
+
+    def take(self, request: RequestSummary) -> Blame | None:
+        if request.header_key is None:
+            return None
+        key = request.caller, request.target, request.header_key
+        if (
+            request.status == 409
+            and not request.fault
+            and self._request_of.get(key, request.request) != request.request
+        ):
+            return self.finding(location="header", pointer="/idempotency-key"), request
+        if request.is_success or request.reply_lost:
+            self._request_of.put(key, request.request)
+        return None
+
+
 class EarlyRetry(SequenceRule):
     """A request is sent again before its Retry-After is up."""
 
