@@ -30,6 +30,8 @@ def test_the_emulated_routes():
 
 def test_the_control_routes_and_their_methods():
     rows = re.findall(r"^\| `([A-Z]+ \S+)` \|", page("sandboxes"), re.MULTILINE)
+    hunts = re.findall(r"`([A-Z]+ /hunts[^`?]*)", page("typescript"))
+    rows += [row.replace("ID", "{id}").replace("CASE", "{case}") for row in hunts]
     served = {f"{each.method} {each.path}" for each in control_operations()}
     assert {row.replace("...", "/sandboxes/{name}") for row in rows} == {"GET /", *served}
     methods = [name for name in vars(SandboxHandle) if not name.startswith("_")]
