@@ -12,12 +12,14 @@ from jsonschema import Draft202012Validator
 from schemathesis import checks
 
 from mockserver import MockServer, ScenarioError, create_app
+from tests.nested import nested_runner
 from tests.support import LEDGER, PLAIN, ROOT
 
 SHOP = ROOT / "tests/data/shop.yaml"
 INVOICES = f"/v1/graphs/{LEDGER}/invoices"
 CLOSE = f"/extensions/roboledger/{LEDGER}/operations/close-period"
 CONTRACT = schemathesis.openapi.from_path(SHOP)
+run_tests = pytest.fixture(nested_runner)
 
 
 @pytest.fixture
@@ -319,19 +321,16 @@ def test_mock_server_and_create_app_take_them():
             mock.stop()
 
 
-def test_pytest_takes_them_from_its_settings_and_the_marker(pytester):
-    pytester.makefile(".yaml", api=SHOP.read_text())
-    pytester.makeini("[pytest]\nmockserver_openapi = api.yaml")
-    pytester.makepyfile("""
-        import httpx, pytest
-
-        @pytest.mark.mockserver(graphql="sdk")
-        def test_both(mockserver):
-            with httpx.Client(base_url=mockserver.url, headers=mockserver.headers, trust_env=False) as http:
-                assert http.get("/v1/user").status_code == 200
-                assert http.post("/extensions/library/graphql", json={"query": "{ hello }"}).json()["data"]
-    """)
-    pytester.runpytest_subprocess().assert_outcomes(passed=1)
+def test_pytest_takes_them_from_its_settings_and_the_marker(run_tests, tmp_path):
+    (tmp_path / "api.yaml").write_text(SHOP.read_text())
+    source = """
+@pytest.mark.mockserver(graphql="sdk")
+def test_both(mockserver):
+    with httpx.Client(base_url=mockserver.url, headers=mockserver.headers, trust_env=False) as http:
+        assert http.get("/v1/user").status_code == 200
+        assert http.post("/extensions/library/graphql", json={"query": "{ hello }"}).json()["data"]
+"""
+    run_tests(source, ini="mockserver_openapi = api.yaml").assert_outcomes(passed=1)
 
 
 def test_a_404_names_the_options(api):
@@ -342,3 +341,28 @@ def test_without_the_options_nothing_of_this_is_loaded():
     code = "import sys, mockserver; mockserver.MockServer(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"graphql", "faker", "mockserver.schemas.openapi", "mockserver.api.made_up"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent", "status"),
+    [
+        ({"type": "integer"}, "9" * 30, 200),
+        ({"type": "array", "items": {"type": "integer"}}, ["-" + "9" * 30], 200),
+        ({"type": "integer", "maximum": 1e300}, "x", 422),
+        ({"type": "array", "maxItems": 1.0}, ["a", "b"], 422),
+        ({"type": "string", "minLength": 2.0}, "a", 422),
+        ({"type": "string", "maxLength": 1, "x-read-as": "theirs"}, "ab", 422),
+    ],
+    ids=range(6),
+)
+def test_odd_numbers_and_keywords_crash_neither_a_reply_nor_the_check(open_api, tmp_path, schema, sent, status):
+    def content(field):
+        return {"content": {"application/json": {"schema": {"type": "object", "properties": {"n": field}}}}}
+
+    post = {"parameters": [{"name": "n", "in": "query", "schema": schema}], "requestBody": content(schema)}
+    paths = {"/thing": {"post": {**post, "responses": {"200": content({})}}}}
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
+    api = open_api({"openapi": str(tmp_path / "api.json")})
+    replies = [api.http.post("/thing", json={"n": sent}), api.http.post("/thing", params={"n": sent}, json={})]
+    assert [reply.status_code for reply in replies] == [status] * 2
+    assert set(api.rules_broken()) == {"tolerated-request" if status == 200 else "request-schema"}

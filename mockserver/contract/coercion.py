@@ -3,6 +3,7 @@
 Pydantic is slow to load, so only a request that needs its judgement imports this.
 """
 
+import sys
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import partial
@@ -27,9 +28,18 @@ def coerce(schema: dict[str, Any], value: Any, fail_fast: bool = False) -> tuple
     its first bad item alone.
     """
     try:
-        return _validate(schema, fail_fast, value), []
+        return _within_64_bits(_validate(schema, fail_fast, value)), []
     except ValidationError as error:
         return value, error.errors(include_url=False)
+
+
+def _within_64_bits(value: Any) -> Any:
+    """Pydantic reads any digits as an integer. One that no reply or report could carry becomes the nearest that can."""
+    if isinstance(value, dict):
+        return {key: _within_64_bits(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_within_64_bits, value))
+    return max(-(2**63), min(value, 2**64 - 1)) if type(value) is int else value
 
 
 def _validate(schema: dict[str, Any], fail_fast: bool, value: Any) -> Any:
@@ -43,8 +53,8 @@ def _translate(schema: dict[str, Any] | bool, fail_fast: bool) -> core.CoreSchem
     """The Pydantic type for which FastAPI would have written this schema. Other keywords are left out."""
     if isinstance(schema, bool):
         return core.any_schema()
-    if "x-read-as" in schema:
-        return _then(_READERS[schema["x-read-as"]], _text(schema))
+    if reader := _READERS.get(str(schema.get("x-read-as"))):
+        return _then(reader, _text(schema))
     if "$ref" in schema:
         # Followed when a value gets there, as a schema may refer to itself.
         return core.no_info_plain_validator_function(partial(_validate, follow(schema["$ref"]), fail_fast))
@@ -91,15 +101,15 @@ def _of_type(schema: dict[str, Any], fail_fast: bool) -> core.CoreSchema:
         case "string", _:
             return _text(schema)
         case "integer", _:
-            return core.int_schema(**{name: bound for name, bound in bounds.items() if bound % 1 == 0})
+            whole: dict[str, Any] = {name: int(bound) for name, bound in bounds.items() if bound % 1 == 0}
+            return core.int_schema(**whole)
         case "number", _:
             return core.float_schema(**bounds)
         case "boolean", _:
             return core.bool_schema()
         case "array", _:
             items = _translate(schema.get("items", True), fail_fast)
-            least, most = schema.get("minItems"), schema.get("maxItems")
-            return core.list_schema(items, min_length=least, max_length=most, fail_fast=fail_fast)
+            return core.list_schema(items, fail_fast=fail_fast, **_lengths(schema, "minItems", "maxItems"))
         case "object", _ if "properties" in schema or "required" in schema:
             return _model(schema, fail_fast)
         case "object", _:
@@ -113,7 +123,13 @@ def _text(schema: dict[str, Any]) -> core.CoreSchema:
         SchemaValidator(core.str_schema(pattern=pattern))
     except SchemaError:
         pattern = None  # such as one that looks ahead, which the contract's validator then judges
-    return core.str_schema(min_length=schema.get("minLength"), max_length=schema.get("maxLength"), pattern=pattern)
+    return core.str_schema(pattern=pattern, **_lengths(schema, "minLength", "maxLength"))
+
+
+def _lengths(schema: dict[str, Any], least: str, most: str) -> dict[str, Any]:
+    """JSON Schema takes 2.0 and 1e30 for a length, and Pydantic doesn't."""
+    keywords = {"min_length": least, "max_length": most}
+    return {name: min(int(schema[keyword]), sys.maxsize) for name, keyword in keywords.items() if keyword in schema}
 
 
 def _model(schema: dict[str, Any], fail_fast: bool) -> core.CoreSchema:
