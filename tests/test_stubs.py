@@ -255,3 +255,10 @@ def test_the_examples_in_the_docs_answer_as_described(open_api, tmp_path):
     assert pages[1].json() == {"data": {"accounts": []}}
     export = chosen.get("/v1/orgs/7/export?year=2025", headers={"Accept": "text/csv"})
     assert (export.text, export.headers["x-total-count"]) == ("code,name\n1000,Cash\n", "1")
+
+
+def test_a_stub_that_no_request_met_is_an_unused_rule(open_api):
+    api = open_api({"stubs": [{"name": name, "path": f"/v1/{name}", "json": {}} for name in ("met", "unmet")]})
+    api.http.get("/v1/met")
+    findings = api.http.get(f"/_mock/sandboxes/{api.mock.name}/findings?enable=unused-rule").json()["findings"]
+    assert [each["message"] for each in findings] == ['No request met the stub "unmet"']

@@ -12,6 +12,7 @@ def unused_rules(service: Service) -> list[str]:
         *(f"scripted run {show(rule.name)}" for rule in simulation.rulebook.unused() if not rule.is_demo),
         *(f"scripted write {show(rule.name)}" for rule in simulation.writes.rulebook.unused()),
         *(f"scripted query {show(rule.name)}" for rule in simulation.queries.unused()),
+        *(f"stub {show(stub.name)}" for stub in service.stubs.unused()),
         *(
             f"fault {each.id} ({label_of(each.fault)} on {each.fault.route})"
             for each in service.faults.active
