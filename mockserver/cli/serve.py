@@ -44,8 +44,13 @@ def serve(**settings: Any) -> None:
 @_serve_options
 @options.option("--no-browser", is_flag=True, help="Only print the inspector's URL.")
 def demo(speed: "Speed | None", no_browser: bool, **settings: Any) -> None:
-    """Serve at real speed and open the inspector."""
-    _serve(speed=speed or 1, opens_browser=not no_browser, **settings)
+    """Serve at real speed, unless the scenario sets one, and open the inspector."""
+    from mockserver.scenario.loader import Loader
+
+    with options.starting():
+        layers = Loader(settings["folder"]).load(settings["scenario"]).layers
+    has_own_speed = any("speed" in layer.source.data.get("clock", ()) for layer in layers)
+    _serve(speed=speed or (None if has_own_speed else 1), opens_browser=not no_browser, **settings)
 
 
 def _serve(
