@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, partial
 from typing import Any
@@ -16,14 +16,15 @@ from mockserver.contract.reply import Reply
 from mockserver.contract.secret_names import is_secret_name
 from mockserver.scenario.matching import Text, is_subset
 from mockserver.scenario.model import Stub, StubCondition, StubReply
-from mockserver.scenario.patterns import TimeBudget
-from mockserver.simulation.misses import Difference, Miss, nearest, trying
+from mockserver.scenario.patterns import SlowPattern, TimeBudget
+from mockserver.simulation.misses import Miss, nearest, too_slow
 from mockserver.simulation.sessions import Sessions
 from mockserver.simulation.shortlist import Place, Shortlist, exact_values
 from mockserver.text import plural, shorten, show
 
 _SIMILAR = 0.75
 _ABSENT = object()
+_Difference = tuple[str, Callable[[], str]]  # its place, and what puts it into words
 
 
 class StubTable:
@@ -73,8 +74,8 @@ class StubTable:
     def _miss(self, stub: Stub, request: "_Request") -> Miss:
         differences = [difference for each in request.failed(stub) for difference in request.differences(each)]
         if self._is_used_up(stub):
-            differences.append(Difference("times", lambda: f"is used up after {plural(stub.times or 0, 'request')}"))
-        return Miss(stub.name, differences)
+            differences.append(_said("times", f"is used up after {plural(stub.times or 0, 'request')}"))
+        return _miss_of(stub, differences)
 
 
 def _exact_values(stub: Stub) -> Iterator[tuple[Place, Any]]:
@@ -98,7 +99,11 @@ def _nearest_route(stubs: Sequence[Stub], request: "_Request") -> Miss | None:
     differences = [] if stub.method == method else [_said("method", f"wants the method {stub.method}, got {method}")]
     if likeness < 1:
         differences.append(_said("path", f"wants the path {show(stub.path, 200)}, got {show(path, 1000)}"))
-    return Miss(stub.name, differences)
+    return _miss_of(stub, differences)
+
+
+def _miss_of(stub: Stub, differences: list[_Difference]) -> Miss:
+    return Miss(stub.name, [place for place, _ in differences], (word() for _, word in differences))
 
 
 class _Request:
@@ -125,8 +130,10 @@ class _Request:
         return stub.method == self.exchange.method and self.other_segments(stub) == []
 
     def failed(self, stub: Stub) -> list[StubCondition]:
-        with trying(stub.name):
+        try:
             return [each for each in stub.conditions if not self.passes(each)]
+        except SlowPattern as error:
+            raise too_slow(stub.name, error) from None
 
     def other_segments(self, stub: Stub, segments: list[str] | None = None) -> list[tuple[str, str]] | None:
         """Each segment of the stub's path that differs, with the request's. None if their numbers differ."""
@@ -163,7 +170,7 @@ class _Request:
         user = sessions.scenario.anonymous
         if credential:
             user_of = sessions.user_of_key if credential.is_key else sessions.user_of_token
-            user = user_of(credential.value.partition("~")[0])
+            user = user_of(credential.secret)
         return user.id if user else None
 
     @cached_property
@@ -195,7 +202,7 @@ class _Request:
             return _is_written_as(wanted, given[-1])
         return bool(wanted.passes(Text(given[-1], self._budget)))
 
-    def differences(self, condition: StubCondition) -> Iterator[Difference]:
+    def differences(self, condition: StubCondition) -> Iterator[_Difference]:
         """Why a condition failed. These go to the log, so they show no credential."""
         wanted, name = condition.wanted, condition.name
         if condition.place == "user":
@@ -225,7 +232,7 @@ def _is_written_as(wanted: str | float, given: str) -> bool:
         return False
 
 
-def _json_differences(place: str, wanted: Any, given: Any, is_secret: bool = False) -> Iterator[Difference]:
+def _json_differences(place: str, wanted: Any, given: Any, is_secret: bool = False) -> Iterator[_Difference]:
     if isinstance(wanted, dict) and isinstance(given, dict):
         for key, item in wanted.items():
             hides = is_secret or is_secret_name(key)
@@ -237,12 +244,12 @@ def _json_differences(place: str, wanted: Any, given: Any, is_secret: bool = Fal
         yield _difference(place, _outline(wanted), given, is_secret)
 
 
-def _said(place: str, reason: str) -> Difference:
-    return Difference(place, lambda: reason)
+def _said(place: str, reason: str) -> _Difference:
+    return place, lambda: reason
 
 
-def _difference(place: str, wording: str, given: Any, is_secret: bool) -> Difference:
-    return Difference(place, partial(_reason, place, wording, given, is_secret))
+def _difference(place: str, wording: str, given: Any, is_secret: bool) -> _Difference:
+    return place, partial(_reason, place, wording, given, is_secret)
 
 
 def _reason(place: str, wording: str, given: Any, is_secret: bool) -> str:

@@ -18,6 +18,10 @@ class Credential(Struct, frozen=True):
     is_key: bool  # or else a bearer token
     value: str  # with any sandbox suffix
 
+    @property
+    def secret(self) -> str:
+        return self.value.partition("~")[0]
+
 
 class AppliedFault(NamedTuple):
     """What a fault did to one exchange."""

@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from contextlib import suppress
 from typing import Any
 
 from mockserver.contract.json_text import BadJSON, check_nesting, parse_json
@@ -22,8 +21,13 @@ def read_request_json(data: bytes) -> tuple[Any, bool]:
 
     Raises BadJSON or Undecodable.
     """
-    with suppress(BadJSON):
+    try:
         return parse_json(data), True
+    except BadJSON:
+        return _read_as_python_does(data), False
+
+
+def _read_as_python_does(data: bytes) -> Any:
     try:
         value = json.loads(data, parse_int=_integer, parse_float=_number, parse_constant=_number)
     except json.JSONDecodeError as error:
@@ -33,7 +37,7 @@ def read_request_json(data: bytes) -> tuple[Any, bool]:
     except ValueError as error:
         raise Undecodable(error) from None
     check_nesting(data, value)
-    return value, False
+    return value
 
 
 def request_object(data: bytes | None) -> dict[str, Any]:

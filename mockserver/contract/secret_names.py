@@ -83,6 +83,7 @@ def _kind_of(name: str) -> _Kind:
     return _Kind(is_secret, bool(_KEY.search(words) and not (_CREDENTIAL_KEY.search(words) or _DATA_KEY.search(words))))
 
 
+@lru_cache(maxsize=64)
 def stand_in_for(credential: str) -> str:
     """What a recording lists in place of a key or token. It is a digest, by which a replay knows the credential."""
     digest = blake2b(credential.encode(errors="replace"), digest_size=8, person=b"mockserver").hexdigest()

@@ -1,46 +1,35 @@
 """Why no rule or stub takes a request: the one that came nearest, and what it lost by."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct
 
 from mockserver.scenario.patterns import SlowPattern
-from mockserver.simulation.refusal import mock_error
+from mockserver.simulation.refusal import Refusal, mock_error
 from mockserver.text import shorten
 
 # One that wants another text or GraphQL operation is about something else, however well the rest fits.
-_SUBJECTS = ("message", "query", "body.operationName")
+_SUBJECTS = {"message", "query", "body.operationName"}
 _MOST_REASONS = 10
 
 
-class Difference(NamedTuple):
-    """One thing that a rule or stub wants, and the request lacks."""
-
-    place: str  # such as "user" or "body.variables.page"
-    reason: Callable[[], str]  # worded only for the nearest
-
-
-class Miss(NamedTuple):
+class Miss(Struct, frozen=True):
     """A rule or stub, by its name, and how a request differs from what it takes."""
 
     name: str
-    differences: list[Difference]
+    places: list[str]  # such as "user" or "body.variables.page"
+    reasons: Iterable[str]  # one for each place; a generator, as only the nearest is put into words
 
     def for_journal(self) -> dict[str, Any]:
-        return {"rule": self.name, "reasons": [each.reason() for each in self.differences[:_MOST_REASONS]]}
+        return {"rule": self.name, "reasons": list(islice(self.reasons, _MOST_REASONS))}
 
 
 def nearest(misses: Iterable[Miss]) -> Miss | None:
-    def distance(miss: Miss) -> tuple[bool, int]:
-        return any(each.place in _SUBJECTS for each in miss.differences), len(miss.differences)
-
-    return min(misses, key=distance, default=None)
+    return min(misses, key=lambda miss: (not _SUBJECTS.isdisjoint(miss.places), len(miss.places)), default=None)
 
 
-@contextmanager
-def trying(name: str) -> Iterator[None]:
-    """Refuse the request if a regex of this rule or stub takes too long on it."""
-    try:
-        yield
-    except SlowPattern as error:
-        raise mock_error(f"{shorten(name)}: {error}") from None
+def too_slow(name: str, error: SlowPattern) -> Refusal:
+    """The refusal of a request on which a regex of this rule or stub took too long."""
+    return mock_error(f"{shorten(name)}: {error}")

@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from functools import partial
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
-from mockserver.scenario.matching import Test, Text
+from mockserver.scenario.matching import Text
 from mockserver.scenario.model import ScriptedRule
-from mockserver.simulation.misses import Difference, Miss, nearest, trying
+from mockserver.scenario.patterns import SlowPattern
+from mockserver.simulation.misses import Miss, nearest, too_slow
 from mockserver.simulation.shortlist import Place, Shortlist, exact_values
 from mockserver.text import plural, shorten, show
 
@@ -48,21 +48,29 @@ class Rulebook(Generic[AnyRule]):
         """The first rule that takes a request, or the nearest miss. `request` has a value for each key of `when`."""
         if group not in self._shortlists:
             self._shortlists[group] = Shortlist(self._groups.get(group, ()), _exact_values)
+        misses: dict[AnyRule, Miss] = {}
         for rule in chain(self._added_to(group), self._shortlists[group].candidates(request.get, self._is_used_up)):
-            if not self._differences(rule, request):
+            misses[rule] = self._miss(rule, request)
+            if not misses[rule].places:
                 return rule
-        return nearest(Miss(rule.name, self._differences(rule, request)) for rule in self.rules_in(group))
+        return nearest(misses.get(rule) or self._miss(rule, request) for rule in self.rules_in(group))
 
     def _added_to(self, group: Hashable) -> list[AnyRule]:
         return [rule for rule in reversed(self.added) if self._group_of(rule) == group]
 
-    def _differences(self, rule: AnyRule, request: Mapping[str, Any]) -> list[Difference]:
-        with trying(rule.name):
-            failed = [(key, test) for key, test in rule.conditions if not test.passes(request[key])]
-        differences = [Difference(key, partial(_reason, key, test, request[key])) for key, test in failed]
+    def _miss(self, rule: AnyRule, request: Mapping[str, Any]) -> Miss:
+        try:
+            places = [key for key, test in rule.conditions if not test.passes(request[key])]
+        except SlowPattern as error:
+            raise too_slow(rule.name, error) from None
         if self._is_used_up(rule):
-            differences.append(Difference("times", lambda: f"used up after {plural(rule.times or 0, self._noun)}"))
-        return differences
+            places.append("times")
+        return Miss(rule.name, places, (self._reason(rule, place, request) for place in places))
+
+    def _reason(self, rule: AnyRule, place: str, request: Mapping[str, Any]) -> str:
+        if place == "times":
+            return f"used up after {plural(rule.times or 0, self._noun)}"
+        return f"wants {place} {dict(rule.conditions)[place].wording}, got {_shown(request[place])}"
 
     def _is_used_up(self, rule: AnyRule) -> bool:
         return rule.times is not None and self._uses[rule] >= rule.times
@@ -76,10 +84,6 @@ class Rulebook(Generic[AnyRule]):
 
 def _exact_values(rule: ScriptedRule) -> Iterator[tuple[Place, Any]]:
     return (pair for key, test in rule.conditions for pair in exact_values((key,), test))
-
-
-def _reason(key: str, test: Test, value: Any) -> str:
-    return f"wants {key} {test.wording}, got {_shown(value)}"
 
 
 def _shown(value: Any) -> str:
