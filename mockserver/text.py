@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable
 
 
@@ -46,3 +47,8 @@ def plural(count: int, noun: str) -> str:
 def trimmed(text: str) -> str:
     """The text without the spaces and invisible characters that pasting leaves at its ends."""
     return text.strip("".join(char for char in set(text) if char.isspace() or unicodedata.category(char) == "Cf"))
+
+
+def decoded(content: bytes, errors: str = "strict") -> str:
+    """A file's text, from UTF-8 or, if its byte order mark says so, from UTF-16."""
+    return content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig", errors)

@@ -15,6 +15,7 @@ from mockserver.contract.exchange import Exchange
 from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.formats import as_json, render
 from mockserver.traffic.har.check import HarError
+from mockserver.traffic.har.parser import parse_entry
 from mockserver.traffic.har.reader import exchange_of
 from mockserver.traffic.har.writer import har_of_journals
 from mockserver.traffic.journal import Journal
@@ -299,7 +300,7 @@ def replies(server):
 def test_the_quick_check_accepts_no_reply_that_schemathesis_refuses(replies, data, dialect):
     [changed] = mutate_entries([data.draw(st.sampled_from(replies))], data)
     try:
-        exchange = exchange_of(changed)
+        exchange = exchange_of(parse_entry("a.har", 0, json.dumps(changed).encode()))
     except ValueError:
         return
     if exchange.operation and is_plainly_valid(Evidence(exchange, exchange.operation, dialect, False)):

@@ -25,6 +25,7 @@ from mockserver.simulation.refusal import Refusal
 from mockserver.simulation.simulation import Simulation
 from mockserver.traffic.formats import render
 from mockserver.traffic.har.check import HarError, check_har
+from mockserver.traffic.har.parser import parse_entry
 from mockserver.traffic.har.reader import BadEntry, exchange_of
 from mockserver.traffic.sse import read_events
 from tests.support import AUDIT, ROOT, RUN, Api, http_client
@@ -257,8 +258,8 @@ def test_har_files(real_entries, data):
 def test_a_recording_of_odd_replies_opens_again(real_entries, tmp_path_factory, data):
     recorder = Recorder()
     for entry in mutate_entries(real_entries, data):
-        with suppress(BadEntry):
-            recorder.take(exchange_of(entry))
+        with suppress(BadEntry, HarError):
+            recorder.take(exchange_of(parse_entry("fuzz.har", 0, json.dumps(entry).encode())))
     path = tmp_path_factory.mktemp("fuzz") / "recorded.yaml"
     path.write_bytes(recorder.recording().content)
     assert LOADER.load(path).name == "recorded"

@@ -17,7 +17,7 @@ from mockserver.hunt.observation import Crash, Ending, Observation
 from mockserver.hunt.result import Attempt, Bug, Change, HuntResult, Obstacle, Round
 from mockserver.hunt.settings import Settings
 from mockserver.reports.accepted import parse_accepted, read_accepted
-from mockserver.reports.formats import FORMATS, as_json, render, step_summary
+from mockserver.reports.formats import as_json, render, step_summary
 from mockserver.reports.report import Gate, HuntReport
 from mockserver.reports.saved import read_saved, save
 from mockserver.reports.selection import parse_routes, parse_shard
@@ -25,6 +25,7 @@ from mockserver.scenario.loader import Loader
 from mockserver.scenario.merge import Overrides
 from mockserver.scenario.problems import ScenarioError
 
+FORMATS = ("text", "json", "junit", "github", "html")
 FAULT = {"route": "credits", "nth": 1, "status": 500}
 CASE = Case("reference", (FAULT,))
 USUAL = Observation(Ending(outputs={"stdout": "Balance 25000"}))

@@ -43,7 +43,7 @@ def _caller(request: RequestContext) -> object:
     """Whom a rate limit counts for: a key, a user, or None for a caller with no credential that names one."""
     credential, token = request.exchange.credential, bearer_token(request)
     if credential and credential.is_key:
-        return hash(credential.value.partition("~")[0])
+        return hash(credential.secret)
     simulation = request.simulation
     user = simulation.scenario.anonymous if token is None else simulation.sessions.holder_of(token)
     return user and user.id

@@ -102,7 +102,7 @@ PUBLIC, ACCOUNT, GRAPH = Auth(), AccountAuth(), GraphAuth()
 def bearer_token(request: RequestContext) -> str | None:
     """The request's bearer token without its sandbox suffix, if it has one."""
     credential = request.exchange.credential
-    return None if credential is None or credential.is_key else credential.value.partition("~")[0]
+    return None if credential is None or credential.is_key else credential.secret
 
 
 def authenticate(sessions: Sessions, credential: Credential | None, *, graph_auth: bool) -> User:
@@ -112,7 +112,7 @@ def authenticate(sessions: Sessions, credential: Credential | None, *, graph_aut
         if scenario.anonymous is None:
             raise bad_credential(None)
         return scenario.anonymous
-    secret = credential.value.partition("~")[0]
+    secret = credential.secret
     if not credential.is_key:
         user = sessions.user_of_token(secret)
     else:

@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope
 from mockserver import limits
 from mockserver.api.writer import ResponseWriter
 from mockserver.contract.reply import Reply
-from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.refusal import Refusal, mock_error
 
 _LINGER_SECONDS = 1
 # A request that holds less than this is always let in, so that large ones can't shut out ordinary traffic.
@@ -45,7 +45,7 @@ class BodyReader:
                     return b"".join(parts)
                 if self._uploading > limits.UPLOAD_BYTES:
                     advice = f"Unfinished uploads fill {limits.UPLOAD_BYTES // limits.MIB} MiB. Send fewer at once."
-                    raise Refusal(503, advice, {"X-Mock-Error": advice})
+                    raise mock_error(advice, 503)
         finally:
             self._uploading -= size
         return None
@@ -57,7 +57,7 @@ class BodyReader:
             return 0
         if self._waiting and self._waiting + size > limits.WAITING_BYTES:
             advice = f"Unanswered requests fill {limits.WAITING_BYTES // limits.MIB} MiB. Let some end, or close them."
-            raise Refusal(503, advice, {"X-Mock-Error": advice})
+            raise mock_error(advice, 503)
         self._waiting += size
         return size
 

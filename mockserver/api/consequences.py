@@ -18,7 +18,7 @@ class Consequences:
     def expire_token(self) -> None:
         credential = self._request.exchange.credential
         if credential and not credential.is_key:
-            self._request.simulation.sessions.expire(credential.value.partition("~")[0])
+            self._request.simulation.sessions.expire(credential.secret)
             raise bad_credential(credential)
 
     def cap_page(self, size: int) -> None:

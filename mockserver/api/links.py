@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from urllib.parse import quote
 
 from mockserver.contract.exchange import Exchange
 from mockserver.scenario.model import Stub
@@ -13,8 +12,7 @@ _LINK = re.compile(_FOLDER + "[0-9a-f]{16}")
 
 
 def start_of_links(exchange: Exchange) -> str:
-    host = quote(exchange.headers.get("host", "localhost"), safe=":[]")
-    return f"{exchange.scheme}://{host}{exchange.root_path}{_FOLDER}"
+    return exchange.base_url + _FOLDER
 
 
 def link_stub(exchange: Exchange) -> Stub | None:

@@ -32,7 +32,8 @@ def check(
     enable: list[str],
 ) -> None:
     """Check recorded traffic (HAR files) against the contract."""
-    from mockserver.traffic.har.check import HarError, check_file
+    from mockserver.traffic.har.check import check_file
+    from mockserver.traffic.har.files import HarError
     from mockserver.traffic.report import merged
 
     reports = []

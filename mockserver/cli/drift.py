@@ -49,10 +49,7 @@ def _operation_ids(context: click.Context, parameter: click.Parameter, values: t
 @options.dialect_option("Compare with this dialect. Default: the one that the upstream is nearer to.")
 @options.option("--skip", multiple=True, metavar="OPERATION", callback=_operation_ids, help="Don't probe this one.")
 @options.option("--dry-run", is_flag=True, help="List the probes, and send none.")
-@options.option(
-    "--format", "form", type=click.Choice(["text", "json", "junit"]), default="text", help="The report's format."
-)
-@options.output_option("--output", "Write the report to this file, and print it as text.")
+@options.format_options()
 @options.option("--strict", is_flag=True, help="Fail on notes too.")
 def drift(
     upstream: "httpx.URL",

@@ -26,7 +26,7 @@ from mockserver.cli.judging import (
     signals_noted,
     write_reports,
 )
-from mockserver.cli.output import write_file
+from mockserver.cli.output import write_file, writing
 from mockserver.files import check_writable
 from mockserver.text import printable
 
@@ -92,14 +92,7 @@ _gate_options = options.together(
 @port_option
 @judging_options
 @_gate_options
-@options.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json", "junit", "github"]),
-    default="text",
-    help="The report's format.",
-)
-@options.output_option("--output", "Write the report to this file, and print it as text.")
+@options.format_options("github")
 @options.option("--timings", is_flag=True, help="Add to the JSON report how long the hunt took.")
 def hunt(**given: Any) -> None:
     """Search for the faults that break a command.
@@ -110,7 +103,7 @@ def hunt(**given: Any) -> None:
     with signals_noted() as signals:
         gate, plans = _gate(given), _plans(given)
         if given["save"]:
-            with _writing(given["save"]):  # tried now, so that a long hunt doesn't end with nowhere to save
+            with writing(given["save"]):  # tried now, so that a long hunt doesn't end with nowhere to save
                 given["save"].mkdir(parents=True, exist_ok=True)
                 check_writable(given["save"] / ".mockserver-probe")
         report = _hunt(plans, gate, given, signals)
@@ -121,14 +114,6 @@ def hunt(**given: Any) -> None:
     raise click.exceptions.Exit(report.exit_code)
 
 
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise options.CantStart(printable(f"{path} can't be written: {error.strerror}.")) from None
-
-
 def _gate(given: Given) -> "Gate":
     from mockserver.reports.accepted import read_accepted
     from mockserver.reports.report import Gate
@@ -137,7 +122,7 @@ def _gate(given: Given) -> "Gate":
     if updates and path is None:
         raise click.UsageError("--update-accepted needs --accepted FILE, the file to write.")
     if updates:
-        with _writing(path):
+        with writing(path):
             check_writable(path)
     accepted = read_accepted(path, may_be_missing=updates) if path else ()
     return Gate(accepted, accepts_all=updates, require_complete=given["require_complete"])
@@ -264,7 +249,7 @@ def _save(bug: "Bug", folder: Path, driver: "CommandDriver") -> Path:
     from mockserver.reports.saved import save
 
     setup = driver.leases.setup
-    with _writing(folder):
+    with writing(folder):
         return save(bug, folder, setup.world, setup.overrides, driver.leases.sandboxes.loader)
 
 
@@ -294,5 +279,5 @@ def _print(report: "HuntReport", given: Given) -> None:
     if form != "text" or not report.no_verdict:
         click.echo(render(report, form))
     if given["form"] == "github" and (name := os.environ.get("GITHUB_STEP_SUMMARY")):
-        with _writing(Path(name)), Path(name).open("a", encoding="utf-8") as summary:
+        with writing(Path(name)), Path(name).open("a", encoding="utf-8") as summary:
             summary.write(step_summary(report))

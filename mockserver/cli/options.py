@@ -94,6 +94,14 @@ def output_option(flag: str, help: str) -> Callable[[_Command], _Command]:
     return option(flag, type=click.Path(dir_okay=False, path_type=Path), callback=_output_file, help=help)
 
 
+def format_options(*more: str) -> Callable[[_Command], _Command]:
+    forms = click.Choice(["text", "json", "junit", *more])
+    return together(
+        option("--format", "form", type=forms, default="text", help="The report's format."),
+        output_option("--output", "Write the report to this file, and print it as text."),
+    )
+
+
 def dialect_option(help: str, *more: str) -> Callable[[_Command], _Command]:
     return option("--dialect", type=click.Choice([*DIALECTS, *more]), help=help)
 
@@ -128,7 +136,6 @@ simulation_options = together(
     folder_option,
     schema_options,
 )
-ignore_option = option("--ignore", multiple=True, callback=_rules, metavar="RULE", help="Switch a rule off.")
 enable_option = option(
     "--enable",
     multiple=True,
@@ -137,12 +144,9 @@ enable_option = option(
     help="Switch on a rule that only some clients must keep.",
 )
 report_options = together(
-    option(
-        "--format", "form", type=click.Choice(["text", "json", "junit"]), default="text", help="The report's format."
-    ),
-    output_option("--output", "Write the report to this file, and print it as text."),
+    format_options(),
     option("--strict", is_flag=True, help="Fail on warnings too."),
-    ignore_option,
+    option("--ignore", multiple=True, callback=_rules, metavar="RULE", help="Switch a rule off."),
 )
 
 

@@ -5,7 +5,8 @@ import os
 import queue
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,8 +53,15 @@ class Console:
 
 def write_file(path: Path, content: bytes) -> None:
     """Write a file whole, or end the command with the reason and leave the earlier file as it was."""
-    try:
+    with writing(path):
         files.write_file(path, content)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """End the command with the reason if the block can't write this file or folder."""
+    try:
+        yield
     except OSError as error:
         raise CantStart(printable(f"{path} can't be written: {error.strerror}.")) from None
 

@@ -61,7 +61,10 @@ def resolve(node: dict[str, Any]) -> dict[str, Any]:
 def follow(reference: str) -> dict[str, Any]:
     """The node that a `$ref` names, with the branches of both dialects."""
     uri = reference.partition("#")[0]
-    target: Any = _OTHERS[uri] if uri else _source()
+    return _at(_OTHERS[uri] if uri else _source(), reference)
+
+
+def _at(target: Any, reference: str) -> dict[str, Any]:
     for key in keys_of(reference):
         target = target[int(key) if isinstance(target, list) else key]
     return cast(dict[str, Any], target)
@@ -96,15 +99,30 @@ def _registry(uri: str) -> jsonschema_rs.Registry:
     return jsonschema_rs.Registry([(uri, _OTHERS[uri])], draft=jsonschema_rs.Draft202012)
 
 
+def response_in(dialect: str | None, template: str, method: str, status: int) -> dict[str, Any] | None:
+    """What a dialect's contract says of an operation's replies with this status, if anything."""
+    found = document(dialect)["paths"][template][method.lower()]["responses"].get(str(status))
+    return found and resolve_in(dialect, found)
+
+
+def resolve_in(dialect: str | None, node: dict[str, Any]) -> dict[str, Any]:
+    """As `resolve`, in a dialect's contract."""
+    return resolve_in(dialect, _at(document(dialect), node["$ref"])) if "$ref" in node else node
+
+
 @cache
+def event_schemas(dialect: str | None = None) -> dict[str, dict[str, Any]]:
+    """The schema of each stream event's data, by the event's name."""
+    return {
+        name: branch["then"]["properties"]["data"]["contentSchema"]
+        for branch in document(dialect)["components"]["schemas"]["StreamEvent"]["allOf"]
+        for wanted in [branch["if"]["properties"]["event"]]
+        for name in wanted.get("enum", [wanted.get("const")])
+    }
+
+
 def event_schema(name: str) -> dict[str, Any]:
-    """The schema of a stream event's data."""
-    for branch in follow("#/components/schemas/StreamEvent")["allOf"]:
-        wanted = branch["if"]["properties"]["event"]
-        if name in wanted.get("enum", [wanted.get("const")]):
-            schema: dict[str, Any] = branch["then"]["properties"]["data"]["contentSchema"]
-            return schema
-    raise LookupError(f"The contract has no event {name!r}.")
+    return event_schemas()[name]
 
 
 def paths() -> dict[str, dict[str, Any]]:

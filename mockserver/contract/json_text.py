@@ -71,12 +71,16 @@ def compact_json(value: Any) -> bytes:
     return bytes(memoryview(orjson.dumps(value)))
 
 
+def json_or_none(data: bytes | None) -> Any:
+    try:
+        return parse_json(data or b"")
+    except BadJSON:
+        return None
+
+
 def json_object(data: bytes | None) -> dict[str, Any]:
     """The object in a body that may hold anything; empty if there is none."""
-    try:
-        value = parse_json(data or b"")
-    except BadJSON:
-        return {}
+    value = json_or_none(data)
     return value if isinstance(value, dict) else {}
 
 

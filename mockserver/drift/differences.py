@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mockserver.contract.document import document, event_schema
+from mockserver.contract.document import event_schemas, resolve_in, response_in
+from mockserver.contract.operations import json_content
 from mockserver.drift.shapes import Mismatch, mismatches, safe_name, type_of
 from mockserver.drift.side import Answer
 from mockserver.traffic.findings import Finding
@@ -100,23 +101,18 @@ def _compare(theirs: Answer, ours: Answer, dialect: str, is_gone: bool) -> Itera
             yield "reply", Mismatch("behaviour", what, _fact(theirs.facts[what]), _fact(fact))
     our_events = dict(ours.events)
     for name, data in theirs.events:
-        try:
-            found = mismatches(data, our_events.get(name), event_schema(name), dialect)
-        except LookupError:
-            yield "stream", Mismatch("new-event", safe_name(name), "sent", "never sent")
+        if schema := event_schemas(dialect).get(name):
+            yield from ((f"event {name}", each) for each in mismatches(data, our_events.get(name), schema, dialect))
         else:
-            yield from ((f"event {name}", each) for each in found)
+            yield "stream", Mismatch("new-event", safe_name(name), "sent", "never sent")
     if not our_events:
         yield from (("reply", each) for each in mismatches(theirs.json, ours.json, _schema_of(ours, dialect), dialect))
 
 
 def _schema_of(answer: Answer, dialect: str) -> dict[str, Any]:
-    contract, operation = document(dialect), answer.probe.operation
-    responses = contract["paths"][operation.template][operation.method.lower()]["responses"]
-    response = responses.get(str(answer.status), {"$ref": "Error"})
-    if "$ref" in response:
-        response = contract["components"]["responses"][response["$ref"].rpartition("/")[2]]
-    schema: dict[str, Any] = response.get("content", {}).get("application/json", {}).get("schema", {})
+    operation, any_error = answer.probe.operation, {"$ref": "#/components/responses/Error"}
+    response = response_in(dialect, operation.template, operation.method, answer.status)
+    schema: dict[str, Any] = (json_content(response or resolve_in(dialect, any_error)) or {}).get("schema", {})
     return schema
 
 

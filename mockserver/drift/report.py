@@ -8,19 +8,7 @@ from mockserver.drift.comparison import Comparison
 from mockserver.text import plural, printable
 from mockserver.traffic.formats import JUnitCase, describe, junit
 
-_KEYS = (
-    "rule",
-    "severity",
-    "message",
-    "remedy",
-    "operation",
-    "request",
-    "location",
-    "pointer",
-    "upstream",
-    "mock",
-    "count",
-)
+_KEYS = "rule severity message remedy operation request location pointer upstream mock count"
 
 
 def render(comparison: Comparison, form: str, strict: bool) -> str:
@@ -31,7 +19,7 @@ def render(comparison: Comparison, form: str, strict: bool) -> str:
             "checked": len(comparison.operations),
             "credits_spent": round(comparison.spent, 2),
             "missing_evidence": list(comparison.gaps),
-            "findings": [{key: asdict(each)[key] for key in _KEYS} for each in comparison.differences],
+            "findings": [{key: asdict(each)[key] for key in _KEYS.split()} for each in comparison.differences],
         }
         return orjson.dumps(fields, option=orjson.OPT_INDENT_2).decode()
     return junit("drift", _cases(comparison, strict)) if form == "junit" else _text(comparison, strict)

@@ -14,7 +14,7 @@ import httpx
 
 from mockserver import __version__, limits, real_time
 from mockserver.api.route import routes
-from mockserver.contract.json_text import BadJSON, json_object, parse_json
+from mockserver.contract.json_text import json_object, json_or_none
 from mockserver.contract.operations import Operation, operations
 from mockserver.contract.reply import raw_headers
 from mockserver.proxy.upstream import Upstream
@@ -72,10 +72,7 @@ class Answer:
 
     @property
     def json(self) -> Any:
-        try:
-            return parse_json(self.content)
-        except BadJSON:
-            return None
+        return json_or_none(self.content)
 
     @property
     def events(self) -> list[tuple[str, dict[str, Any]]]:

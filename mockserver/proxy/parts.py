@@ -49,11 +49,11 @@ class Observed:
         return self.exchange.path_parameters.get("graph_id", "")
 
 
-class Shape:
+class Fields:
     """The fields that the recorder reads of a JSON object. A service may drift from the contract in any others."""
 
     def __init__(self, required: Mapping[str, Any], **optional: Any) -> None:
-        """Each field is given as a JSON Schema, a Shape or a type's name. An optional field may be null too."""
+        """Each field is given as a JSON Schema, a Fields or a type's name. An optional field may be null too."""
         properties = {name: _schema(kind) for name, kind in required.items()}
         properties |= {name: {"anyOf": [_schema(kind), {"type": "null"}]} for name, kind in optional.items()}
         self.schema = {"type": "object", "required": list(required), "properties": properties}
@@ -74,7 +74,7 @@ def list_of(kind: Any) -> dict[str, Any]:
 
 
 def _schema(kind: Any) -> Any:
-    return kind.schema if isinstance(kind, Shape) else {"type": kind} if isinstance(kind, str) else kind
+    return kind.schema if isinstance(kind, Fields) else {"type": kind} if isinstance(kind, str) else kind
 
 
 class Room:

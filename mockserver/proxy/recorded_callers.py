@@ -8,7 +8,7 @@ from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import json_object
 from mockserver.contract.operations import RUN_OPERATIONS
 from mockserver.contract.secret_names import stand_in_for
-from mockserver.proxy.parts import WRITE_OPERATIONS, Observed, Room, Shape
+from mockserver.proxy.parts import WRITE_OPERATIONS, Fields, Observed, Room
 from mockserver.traffic.callers import session_user
 from mockserver.traffic.masking import mask
 
@@ -26,7 +26,7 @@ _REFUSALS = {
     "access to the graph is required": _NONE,
 }
 _BAD_CREDENTIAL = ("Invalid API key", "Invalid or expired token")
-_OWNED_RUN = Shape({"operation_id": "string", "user_id": "string"})
+_OWNED_RUN = Fields({"operation_id": "string", "user_id": "string"})
 
 
 @dataclass
@@ -74,7 +74,7 @@ class RecordedCallers:
         """Also notes whether the service knew the credential."""
         if (credential := exchange.credential) is None or not exchange.status:
             return None
-        secret = credential.value.partition("~")[0]
+        secret = credential.secret
         if user_id := self._signed_in.get(mask(secret)):
             return user_id
         caller = stand_in_for(secret)

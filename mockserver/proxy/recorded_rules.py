@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mockserver.proxy.parts import ODD_SHAPE, LeftOut, Observed, Shape, list_of
+from mockserver.proxy.parts import ODD_SHAPE, Fields, LeftOut, Observed, list_of
 from mockserver.proxy.turns import Turns
 
 _MOST_REFUSED = 200
-_ENVELOPE = Shape({"operationId": "string", "status": {"const": "completed"}})
-_ERROR = Shape({"detail": {"type": "string", "minLength": 1}})
-_QUERY = Shape({"query": "string"}, parameters="object")
-_ROWS = Shape({}, data=list_of("object"), rows=list_of("object"))
+_ENVELOPE = Fields({"operationId": "string", "status": {"const": "completed"}})
+_ERROR = Fields({"detail": {"type": "string", "minLength": 1}})
+_QUERY = Fields({"query": "string"}, parameters="object")
+_ROWS = Fields({}, data=list_of("object"), rows=list_of("object"))
 
 
 class RecordedWrites:

@@ -7,7 +7,7 @@ from typing import Any
 from mockserver.contract.moments import parse_moment
 from mockserver.contract.operations import RUN_OPERATIONS
 from mockserver.proxy.conditions import Nonces
-from mockserver.proxy.parts import Observed, Room, Shape, list_of
+from mockserver.proxy.parts import Fields, Observed, Room, list_of
 from mockserver.proxy.recorded_run import RecordedRun
 from mockserver.proxy.turns import Turn, turn_of
 from mockserver.scenario.rules import OPERATOR_ALIASES
@@ -20,23 +20,23 @@ RUN_DETAILS = ("mode", "context", "history")
 
 _AMOUNT = {"type": "number", "minimum": 0, "maximum": 10**9}
 _COUNT = {**_AMOUNT, "type": "integer"}
-_WRITES = list_of(Shape({"operation": "string"}, id="string"))
-_RESULT = Shape(
+_WRITES = list_of(Fields({"operation": "string"}, id="string"))
+_RESULT = Fields(
     {"content": "string"},
     operator_used="string",
     execution_time=_AMOUNT,
     tools_called=list_of("string"),
-    tokens_used=Shape({}, prompt_tokens=_COUNT, completion_tokens=_COUNT),
-    metadata=Shape({}, credits_consumed=_AMOUNT, call_count=_COUNT, writes=_WRITES),
+    tokens_used=Fields({}, prompt_tokens=_COUNT, completion_tokens=_COUNT),
+    metadata=Fields({}, credits_consumed=_AMOUNT, call_count=_COUNT, writes=_WRITES),
 )
-_REQUEST = Shape({"message": "string"}, thread_id="string", mode="string", context="object", history="array")
-_STARTED = Shape({"operation_id": "string"}, error_details=Shape({"code": "string", "message": "string"}))
+_REQUEST = Fields({"message": "string"}, thread_id="string", mode="string", context="object", history="array")
+_STARTED = Fields({"operation_id": "string"}, error_details=Fields({"code": "string", "message": "string"}))
 _ENDING = {"result": _RESULT, "error": "string"}
-_STATUS = Shape({"status": "string"}, **_ENDING, writes=_WRITES, input_request=Shape({}, prompt="string"))
-_EVENT = Shape({}, **_ENDING, sequence_number=_COUNT, message="string", error_details=Shape({}, writes=_WRITES))
-_PAGE = Shape({"entries": "array"})
-_ENTRY = Shape({"id": "string", "occurred_at": "string", "operation_name": "string", "status": "string"})
-_MAPPING_REQUEST, _MAPPING_REPLY = Shape({"mapping_id": "string"}), Shape({"operationId": "string"})
+_STATUS = Fields({"status": "string"}, **_ENDING, writes=_WRITES, input_request=Fields({}, prompt="string"))
+_EVENT = Fields({}, **_ENDING, sequence_number=_COUNT, message="string", error_details=Fields({}, writes=_WRITES))
+_PAGE = Fields({"entries": "array"})
+_ENTRY = Fields({"id": "string", "occurred_at": "string", "operation_name": "string", "status": "string"})
+_MAPPING_REQUEST, _MAPPING_REPLY = Fields({"mapping_id": "string"}), Fields({"operationId": "string"})
 
 
 class RecordedRuns:

@@ -6,19 +6,19 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from mockserver.proxy.parts import Observed, Room, Shape, list_of
+from mockserver.proxy.parts import Fields, Observed, Room, list_of
 from mockserver.proxy.recorded_callers import ROLES, RecordedCallers, View
 from mockserver.scenario.schema import fits_schema
 
 _DEMO_ADMIN = "user_admin"  # whom the demo's key stands for, and any credential that a scenario doesn't list
 
-_USER = Shape({"id": "string", "email": "string"}, name="string", email_verified="boolean")
-_SIGN_IN = Shape({"user": _USER}, token="string")
-_MEMBER = Shape({"user_id": "string", "role": {"enum": ROLES[1:]}}, email="string", name="string")
-_MEMBERS = Shape({"members": list_of(_MEMBER)})
-_GRAPH = Shape({"graphId": "string"}, graphName="string", schemaExtensions=list_of("string"), role="string")
-_GRAPHS = Shape({"graphs": list_of(_GRAPH)}, selectedGraphId="string")
-_LIMITS = Shape({}, graph_tier="string")
+_USER = Fields({"id": "string", "email": "string"}, name="string", email_verified="boolean")
+_SIGN_IN = Fields({"user": _USER}, token="string")
+_MEMBER = Fields({"user_id": "string", "role": {"enum": ROLES[1:]}}, email="string", name="string")
+_MEMBERS = Fields({"members": list_of(_MEMBER)})
+_GRAPH = Fields({"graphId": "string"}, graphName="string", schemaExtensions=list_of("string"), role="string")
+_GRAPHS = Fields({"graphs": list_of(_GRAPH)}, selectedGraphId="string")
+_LIMITS = Fields({}, graph_tier="string")
 _LISTED_ROLES = {"read": "viewer", "viewer": "viewer", "write": "member", "member": "member"}
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from mockserver import limits
 from mockserver.contract.exchange import Exchange
-from mockserver.contract.json_text import BadJSON, parse_json
+from mockserver.contract.json_text import json_or_none
 from mockserver.contract.moments import format_moment
 from mockserver.contract.near_misses import near_miss
 from mockserver.contract.request_json import request_object
@@ -20,10 +20,10 @@ from mockserver.proxy.parts import (
     ODD_SHAPE,
     TOO_LARGE,
     WRITE_OPERATIONS,
+    Fields,
     LeftOut,
     Observed,
     Room,
-    Shape,
     list_of,
 )
 from mockserver.proxy.recorded_rules import RecordedWrites, take_query
@@ -42,9 +42,9 @@ SECRET_BYTES = 32 * limits.MIB
 # Such a reply is about one caller, one cache or one moment, and would be wrong for the replay's client.
 _PASSING_STATUSES = frozenset({206, 304, 401, 407, 408, 429, *range(500, 600)})
 _STUBBED_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_RUN_ID = Shape({"operation_id": "string"})
-_RUN_LIST = Shape({"runs": list_of(_RUN_ID)})
-_THREAD_LIST = Shape({"threads": list_of(Shape({"thread_id": "string", "run_count": "integer"}))})
+_RUN_ID = Fields({"operation_id": "string"})
+_RUN_LIST = Fields({"runs": list_of(_RUN_ID)})
+_THREAD_LIST = Fields({"threads": list_of(Fields({"thread_id": "string", "run_count": "integer"}))})
 
 
 class Recording(NamedTuple):
@@ -117,7 +117,7 @@ class Recorder:
 
     def _request_of(self, exchange: Exchange) -> tuple[dict[str, list[str]], Any]:
         """The query and the JSON body. Even those of a refused request show what must be masked elsewhere."""
-        body = request_object(exchange.body) or _json_or_none(exchange.body or b"")
+        body = request_object(exchange.body) or json_or_none(exchange.body)
         if body is None:
             self._secrets.learn((exchange.body or b"").decode(errors="replace"))
         hide = self._secrets.learn
@@ -133,9 +133,9 @@ class Recorder:
         if is_event_stream(content_type):
             pieces = [(event.name, event.fields) for event in read_events(body)]
         elif "ndjson" in content_type:
-            pieces = [("", _json_or_none(line)) for line in body.splitlines() if line.strip()]
+            pieces = [("", json_or_none(line)) for line in body.splitlines() if line.strip()]
         events = [(name, secrets.learn(data)) for name, data in pieces]
-        reply = secrets.learn(_json_or_none(body))
+        reply = secrets.learn(json_or_none(body))
         if (reply is None and body.strip() != b"null") or not (
             "json" in content_type or isinstance(reply, dict | list)
         ):
@@ -226,13 +226,6 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     for name, value in pairs:
         grouped[name].append(value)
     return dict(grouped)
-
-
-def _json_or_none(body: bytes) -> Any:
-    try:
-        return parse_json(body)
-    except BadJSON:
-        return None
 
 
 def _text_of(body: bytes, content_type: str) -> str:

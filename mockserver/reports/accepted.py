@@ -9,7 +9,7 @@ import yaml
 from mockserver import limits
 from mockserver.contract.dialects import DIALECTS
 from mockserver.hunt.result import Bug
-from mockserver.scenario.problems import Problem, ScenarioError
+from mockserver.scenario.problems import ScenarioError, refused
 from mockserver.scenario.source import Source
 from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.text import printable, show
@@ -29,14 +29,13 @@ def read_accepted(path: Path, *, may_be_missing: bool = False) -> list[Entry]:
         if may_be_missing and isinstance(error, FileNotFoundError):
             return []
         remedy = "Check the path. A hunt that updates the accepted bugs makes the file."
-        raise ScenarioError([Problem(str(path), None, "", f"can't be read: {error.strerror}", remedy)]) from None
+        raise refused(str(path), f"can't be read: {error.strerror}", remedy) from None
 
 
 def parse_accepted(content: bytes, name: str) -> list[Entry]:
     """Raises ScenarioError, in which the file goes by `name`."""
     if len(content) > limits.SCENARIO_BYTES:
-        message = f"larger than {limits.SCENARIO_BYTES // limits.MIB} MiB"
-        raise ScenarioError([Problem(name, None, "", message, "Check the path.")])
+        raise refused(name, f"larger than {limits.SCENARIO_BYTES // limits.MIB} MiB", "Check the path.")
     read_yaml(source := Source(name), content)
     data = {"bugs": []} if source.data is None else source.data
     entries = (data.get("bugs", True) or []) if isinstance(data, dict) else None

@@ -10,13 +10,12 @@ from mockserver.reports.text import CHANGED, as_text, bug_text, side_by_side
 from mockserver.text import printable
 from mockserver.traffic.formats import JUnitCase, junit
 
-FORMATS = ("text", "json", "junit", "github", "html")
 NOT_EXERCISED = "Not exercised: the command never met this failure."
 _KEPT_OUTPUT = 4000
 
 
 def render(report: HuntReport, form: str) -> str:
-    """`form` is one of FORMATS."""
+    """`form` is text, json, junit, github or html."""
     if form == "json":
         return json.dumps(as_json(report), indent=2)
     if form == "junit":

@@ -13,10 +13,10 @@ from mockserver.files import write_file
 from mockserver.hunt.case import Case, effects_of
 from mockserver.hunt.result import Bug
 from mockserver.sandboxes.sandbox import DEFAULT
-from mockserver.scenario.catalogue import built_in_fixtures, built_in_scenarios
+from mockserver.scenario.catalogue import built_ins
 from mockserver.scenario.loader import Loader, ScenarioSpec
 from mockserver.scenario.merge import Overrides, build_scenario
-from mockserver.scenario.problems import Problem, ScenarioError
+from mockserver.scenario.problems import refused
 from mockserver.scenario.schema_files import SDK, named_schemas
 from mockserver.scenario.source import Source
 
@@ -56,7 +56,7 @@ def save(bug: Bug, folder: Path, world: ScenarioSpec, overrides: Overrides, load
 
 
 def _uses_for(source: Source, name: str, folder: Path) -> list[str]:
-    built_in = _built_in()
+    built_in = built_ins()
     if source.path:
         return [name if source.path in built_in.values() else _from(folder, source.path)]
     data = {key: value for key, value in source.data.items() if key not in _ABOUT_THE_FILE}
@@ -69,10 +69,6 @@ def _uses_for(source: Source, name: str, folder: Path) -> list[str]:
         {"use": [each if each in built_in else _from(worlds, each) for each in data["use"]]} if "use" in data else {}
     )
     return [_from(folder, _write_new(worlds, "world", yaml.safe_dump(data, sort_keys=False, allow_unicode=True)))]
-
-
-def _built_in() -> dict[str, Path]:
-    return {**built_in_scenarios(), **built_in_fixtures()}
 
 
 def _from(folder: Path, path: str | Path) -> str:
@@ -107,10 +103,10 @@ def read_saved(spec: ScenarioSpec, loader: Loader, world: ScenarioSpec, flags: O
     data: Mapping[str, Any] = source.data
     if set(data) <= set(_ABOUT_THE_FILE):
         remedy = "Name a file that a hunt saved, or any scenario with faults."
-        raise ScenarioError([Problem(source.name, None, "", "it holds nothing to replay", remedy)])
+        raise refused(source.name, "it holds nothing to replay", remedy)
     if "use" in data:
         folder = source.path.parent if source.path else Path()
-        world = {"use": [name if name in _built_in() else str(folder / name) for name in data["use"]]}
+        world = {"use": [name if name in built_ins() else str(folder / name) for name in data["use"]]}
     own = {key: value for key, value in data.items() if key not in _APART}
     clock = dict(own.pop("clock", {}))
     files = named_schemas(source)

@@ -25,7 +25,7 @@ from mockserver.sandboxes.registry import Sandboxes
 from mockserver.sandboxes.sandbox import DEFAULT, Sandbox
 from mockserver.sandboxes.selection import sandbox_name
 from mockserver.scenario.problems import ScenarioError
-from mockserver.simulation.refusal import Refusal
+from mockserver.simulation.refusal import Refusal, mock_error
 from mockserver.simulation.sessions import Sessions
 from mockserver.text import shorten
 from mockserver.traffic.assessments import UNKNOWN_SANDBOX
@@ -83,7 +83,7 @@ class Gateway:
         if exchange.headers.get("x-mock-life", sandbox.instance_id) != sandbox.instance_id:
             # The inspector names the instance that it means, as a browser resends a request that a reset has cut.
             advice = "The sandbox has been reset since this request was made."
-            await writer.send(refusal_reply(Refusal(409, advice, {"X-Mock-Error": advice}), exchange, None))
+            await writer.send(refusal_reply(mock_error(advice, 409), exchange, None))
         elif exchange.path == "/openapi.json" and exchange.method == "GET" and not refused:
             _allow_origin(writer)
             await writer.send(Reply(200, _contract(sandbox.scenario.dialect.name, exchange)))

@@ -25,3 +25,8 @@ def built_in_scenarios() -> dict[str, Path]:
 def scenario_names(folder: Path | None = None) -> dict[str, Path]:
     """The built-in scenarios, and those of a folder, which win."""
     return {**built_in_scenarios(), **(named_files(folder) if folder else {})}
+
+
+def built_ins() -> dict[str, Path]:
+    """All that a `use` can name without a path."""
+    return {**built_in_scenarios(), **built_in_fixtures()}

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from mockserver import limits
 from mockserver.contract.json_text import parse_json
-from mockserver.scenario.catalogue import built_in_fixtures, built_in_scenarios, scenario_names
+from mockserver.scenario.catalogue import built_in_fixtures, built_ins, scenario_names
 from mockserver.scenario.layer import Layer, build_layer
 from mockserver.scenario.problems import Problem, ScenarioError, refused
 from mockserver.scenario.references import check_alone, check_references
@@ -23,7 +23,7 @@ from mockserver.scenario.schema_files import SDK, named_schemas
 from mockserver.scenario.size import check_size, check_total_size
 from mockserver.scenario.source import Source, Stamp, nodes, stamp_of, unreadable
 from mockserver.scenario.yaml_reader import read_yaml
-from mockserver.text import did_you_mean, show
+from mockserver.text import decoded, did_you_mean, show
 
 
 class ScenarioText(Struct, frozen=True):
@@ -138,7 +138,7 @@ class Loader:
         if path is None:
             raise self._no_such_name(name)
         try:
-            return path.read_text("utf-8-sig", errors="replace")
+            return decoded(path.read_bytes(), "replace")
         except OSError as error:
             raise unreadable(path, error) from None
 
@@ -213,7 +213,7 @@ def _follow(chain: list[Source], found: list[Source], find: _Find, default: list
 
 
 def _used_path(source: Source, name: str, reads_paths: bool) -> Path:
-    named = {**built_in_scenarios(), **built_in_fixtures()}
+    named = built_ins()
     if name in named:
         return named[name]
     if not Path(name).suffix and "/" not in name:
@@ -236,7 +236,7 @@ def _check_chain(chain: list[Source], used: Source) -> None:
 
 
 def _read_file(path: Path, resolved: Path, stamp: Stamp) -> Source:
-    if resolved in (*built_in_fixtures().values(), *built_in_scenarios().values()):
+    if resolved in built_ins().values():
         shared = _built_in(path.name, resolved, stamp)
         return replace(shared, problems=list(shared.problems))
     return _read_as(str(path), resolved)

@@ -1,6 +1,5 @@
 """Reads the files of the service's schemas. Their readers are imported only when there is one to read."""
 
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib.util import find_spec
@@ -14,6 +13,7 @@ from mockserver.scenario.problems import ScenarioError, key_name, refused
 from mockserver.scenario.source import Source, Stamp, stamp_of, unreadable
 from mockserver.scenario.yaml_reader import read_yaml
 from mockserver.schemas.errors import BadSchema
+from mockserver.text import decoded
 
 if TYPE_CHECKING:
     from mockserver.schemas.graphql_schema import GraphQL
@@ -60,7 +60,7 @@ def _text(name: str) -> str:
         with Path(name).open("rb") as file:
             content = file.read(limits.SCENARIO_BYTES + 1)
         if len(content) <= limits.SCENARIO_BYTES:
-            return content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+            return decoded(content)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise refused(name, f"not readable as text: {error.reason}", "Save the file as UTF-8.", line) from None

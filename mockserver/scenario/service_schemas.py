@@ -12,7 +12,7 @@ from mockserver.scenario.model import Schemas
 from mockserver.scenario.problems import KeyPath, Problem, ScenarioError
 from mockserver.scenario.schema_files import named_schemas, read_schemas
 from mockserver.scenario.source import Source, mappings, nodes
-from mockserver.schemas.errors import Mismatch
+from mockserver.schemas.errors import Misfit
 from mockserver.text import did_you_mean, show
 
 
@@ -39,7 +39,7 @@ def _problems(layer: Layer, schemas: Schemas) -> list[Problem]:
         _check_route(source, ("faults", index), fault, schemas)
     if schemas.graphql:
         for key, value in source.data.get("values", {}).items():
-            for each in schemas.graphql.value_mismatches(key, value):
+            for each in schemas.graphql.value_misfits(key, value):
                 source.report(("values", key, *each.place), each.message, each.remedy)
     elif source.data.get("values"):
         source.report(("values",), "these are values for a GraphQL schema", "Name one, as with graphql: sdk.")
@@ -72,14 +72,14 @@ def _check_stub(source: Source, place: KeyPath, stub: dict[str, Any], schemas: S
         status = int(reply.get("status", stub.get("status", 200)))
         # The service wraps its errors in an envelope that its document doesn't describe.
         if "json" in reply and status < 300:
-            for each in _mismatches(stub.get("method", "GET"), stub["path"], status, reply["json"], schemas):
+            for each in _misfits(stub.get("method", "GET"), stub["path"], status, reply["json"], schemas):
                 if each.is_unknown_key:
                     source.notify((*at, "json", *each.place), each.message, f"{each.remedy} An alias is fine.")
                 else:
                     source.report((*at, "json", *each.place), each.message, each.remedy)
 
 
-def _mismatches(method: str, path: str, status: int, reply: Any, schemas: Schemas) -> Iterable[Mismatch]:
+def _misfits(method: str, path: str, status: int, reply: Any, schemas: Schemas) -> Iterable[Misfit]:
     if match_template(GRAPHQL_TEMPLATE, path) is not None:
-        return schemas.graphql.reply_mismatches(reply) if schemas.graphql else ()
-    return schemas.openapi.reply_mismatches(method, path, status, reply) if schemas.openapi else ()
+        return schemas.graphql.reply_misfits(reply) if schemas.graphql else ()
+    return schemas.openapi.reply_misfits(method, path, status, reply) if schemas.openapi else ()

@@ -16,7 +16,7 @@ class CantMakeUp(Exception):
     """No valid reply could be made. The message says why, and what to do."""
 
 
-class Mismatch(NamedTuple):
+class Misfit(NamedTuple):
     """A part of a user's value that its schema doesn't allow."""
 
     place: Location

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from mockserver.contract.operations import GRAPHQL_ID, GRAPHQL_TEMPLATE, Operation, Schema
 from mockserver.contract.shapes import Location
-from mockserver.schemas.errors import BadSchema, Mismatch
+from mockserver.schemas.errors import BadSchema, Misfit
 from mockserver.text import did_you_mean, shorten, show
 
 # The service's limits. It counts a field at the top as depth 0, and leaves introspection out.
@@ -63,7 +63,7 @@ def _operation(data: dict[str, Any]) -> Operation:
 ENDPOINT = _operation({})
 
 
-class Query(Struct, frozen=True):
+class PreparedQuery(Struct, frozen=True):
     """A request's query: ready to run, or else with the errors that refuse it."""
 
     operation: Operation = ENDPOINT
@@ -90,66 +90,66 @@ class GraphQL:
             )
         self._prepared = lru_cache(maxsize=256)(self._prepare)
 
-    def query(self, body: Any) -> Query:
+    def query(self, body: Any) -> PreparedQuery:
         """The query in a request's body, which may hold anything."""
         if not _BODY.validator.is_valid(body):
-            return Query()
+            return PreparedQuery()
         name = body.get("operationName") or None
         if len(body["query"]) + len(name or "") > MOST_CHARACTERS:
-            return Query(errors=(GraphQLError(f"The query has more than {MOST_CHARACTERS:,} characters."),))
+            return PreparedQuery(errors=(GraphQLError(f"The query has more than {MOST_CHARACTERS:,} characters."),))
         return self._prepared(body["query"], name)
 
-    def _prepare(self, text: str, name: str | None) -> Query:
+    def _prepare(self, text: str, name: str | None) -> PreparedQuery:
         try:
             document = graphql.parse(text, max_tokens=MOST_TOKENS)
             if errors := graphql.validate(self.schema, document):
-                return Query(errors=tuple(errors))
+                return PreparedQuery(errors=tuple(errors))
             chosen = graphql.get_operation_ast(document, name)
             if chosen is None or (root := getattr(self.schema, f"{chosen.operation.value}_type")) is None:
-                return Query(document=document)  # running it gives the error
+                return PreparedQuery(document=document)  # running it gives the error
             data = _Selections(self.schema, document, chosen).checked(root)
         except GraphQLError as error:
-            return Query(errors=(error.with_traceback(None),))
+            return PreparedQuery(errors=(error.with_traceback(None),))
         except RecursionError:
-            return Query(errors=(GraphQLError("The query is nested too deep."),))
-        return Query(_operation(data), document, is_write=chosen.operation is graphql.OperationType.MUTATION)
+            return PreparedQuery(errors=(GraphQLError("The query is nested too deep."),))
+        return PreparedQuery(_operation(data), document, is_write=chosen.operation is graphql.OperationType.MUTATION)
 
-    def value_mismatches(self, key: str, value: Any) -> Iterator[Mismatch]:
+    def value_misfits(self, key: str, value: Any) -> Iterator[Misfit]:
         """What is wrong with a scenario's value for `Type` or `Type.field`."""
         name, dot, field = key.partition(".")
         types = {each: kind for each, kind in self.schema.type_map.items() if graphql.is_object_type(kind)}
         if name not in types or name.startswith("__"):
             remedy = did_you_mean(name, types, "Write Type or Type.field.")
-            yield Mismatch((), f"the GraphQL schema has no object type {show(name)}", remedy)
+            yield Misfit((), f"the GraphQL schema has no object type {show(name)}", remedy)
         else:
-            found = self._mismatches(GraphQLNonNull(types[name]), {field: value} if dot else value, ())
+            found = self._misfits(GraphQLNonNull(types[name]), {field: value} if dot else value, ())
             yield from (each._replace(place=each.place[len(dot) :]) for each in found)
 
-    def reply_mismatches(self, reply: Any) -> Iterator[Mismatch]:
+    def reply_misfits(self, reply: Any) -> Iterator[Misfit]:
         """What is wrong with a canned reply. Which fields it should have is for the query to say."""
         if not isinstance(reply, dict) or not (isinstance(reply.get("data"), dict) or reply.get("errors")):
-            yield Mismatch((), "a GraphQL reply has data or errors", "Write {data: {...}}.")
+            yield Misfit((), "a GraphQL reply has data or errors", "Write {data: {...}}.")
         elif isinstance(data := reply.get("data"), dict):
             roots = filter(None, (self.schema.query_type, self.schema.mutation_type))
             root = max(roots, key=lambda each: len(each.fields.keys() & data.keys()))
-            yield from self._mismatches(root, data, ("data",))
+            yield from self._misfits(root, data, ("data",))
 
-    def _mismatches(self, kind: Any, value: Any, place: Location) -> Iterator[Mismatch]:
+    def _misfits(self, kind: Any, value: Any, place: Location) -> Iterator[Misfit]:
         inner = graphql.get_nullable_type(kind)
         if isinstance(inner, GraphQLList) and isinstance(value, list):
             for index, item in enumerate(value):
-                yield from self._mismatches(inner.of_type, item, (*place, index))
+                yield from self._misfits(inner.of_type, item, (*place, index))
         elif graphql.is_composite_type(inner) and isinstance(value, dict):
             inner = concrete_type(self.schema, inner, value)
             fields = getattr(inner, "fields", {})
             for name, item in value.items():
                 if name in fields:
-                    yield from self._mismatches(fields[name].type, item, (*place, name))
+                    yield from self._misfits(fields[name].type, item, (*place, name))
                 elif not name.startswith("__"):
                     remedy = did_you_mean(name, fields, f"Its fields are: {shorten(', '.join(fields), 200)}.")
-                    yield Mismatch((*place, name), f"{inner} has no field {show(name)}", remedy, is_unknown_key=True)
+                    yield Misfit((*place, name), f"{inner} has no field {show(name)}", remedy, is_unknown_key=True)
         elif not is_leaf_of(kind, value):
-            yield Mismatch(place, f"{show(value)} is not of the type {kind}", "The service would never send this.")
+            yield Misfit(place, f"{show(value)} is not of the type {kind}", "The service would never send this.")
 
 
 def _built(text: str) -> GraphQLSchema:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from mockserver.schemas import plausible
 from mockserver.schemas.errors import CantMakeUp
-from mockserver.schemas.graphql_schema import GraphQL, Query, concrete_type, is_leaf_of
+from mockserver.schemas.graphql_schema import GraphQL, PreparedQuery, concrete_type, is_leaf_of
 from mockserver.schemas.spots import MOST_VALUES, UNSET, Record, Spot
 from mockserver.text import shorten
 
@@ -21,7 +21,9 @@ class _TooLarge(BaseException):
     """Ends the whole query. graphql-core would take an Exception for one field's error, and go on."""
 
 
-def run_query(api: GraphQL, query: Query, body: dict[str, Any], spot: Spot, is_signed_in: bool) -> dict[str, Any]:
+def run_query(
+    api: GraphQL, query: PreparedQuery, body: dict[str, Any], spot: Spot, is_signed_in: bool
+) -> dict[str, Any]:
     """The reply's JSON. Without a credential only introspection works, as on the service."""
     if query.document is None:
         return {"data": None, "errors": [each.formatted for each in query.errors]}

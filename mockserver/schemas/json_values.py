@@ -11,7 +11,7 @@ from mockserver.contract.document import follow, keys_of, validator_of
 from mockserver.contract.shapes import shape_of
 from mockserver.schemas import plausible
 from mockserver.schemas.errors import CantMakeUp
-from mockserver.schemas.openapi import mismatches
+from mockserver.schemas.openapi import misfits
 from mockserver.schemas.regex_text import matching_text
 from mockserver.schemas.spots import MOST_VALUES, UNSET, Record, Spot
 
@@ -38,7 +38,7 @@ def make_json(schema: dict[str, Any], spot: Spot, example: Any = UNSET) -> Any:
         value = _Attempt(number).value([schema], salted, example)
         if _allows(schema, value):
             return value
-    place, message, *_ = next(mismatches(schema, value))
+    place, message, *_ = next(misfits(schema, value))
     raise CantMakeUp(f"at /{'/'.join(map(str, place))}, {message}")
 
 

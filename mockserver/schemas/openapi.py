@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from mockserver.contract.document import follow, keys_of, register, validator_of
 from mockserver.contract.operations import GRAPHQL_ID, METHODS, Operation, Router, operations, operations_of
 from mockserver.contract.shapes import Location
-from mockserver.schemas.errors import BadSchema, Mismatch
+from mockserver.schemas.errors import BadSchema, Misfit
 from mockserver.text import shorten, show
 
 _AGAIN = "Save the service's /openapi.json again, or mend this place."
 _MOST_BRANCHES = 1000  # of one schema, with its references and combinations written out
-_MOST_MISMATCHES = 20
+_MOST_MISFITS = 20
 # What each part of a document holds: by key, the kind of part there. "*" is any key, and a kind in a list is a list.
 _PARTS: dict[str, dict[str, Any]] = {
     "document": {"paths": "paths", "security": [dict]},
@@ -64,11 +64,11 @@ class OpenApi:
         self.operations = {each.id: each for each in _with_own_ids(operations_of(items))}
         self.router = Router(self.operations.values())
 
-    def reply_mismatches(self, method: str, path: str, status: int, reply: Any) -> Iterable[Mismatch]:
+    def reply_misfits(self, method: str, path: str, status: int, reply: Any) -> Iterable[Misfit]:
         """What is wrong with a canned reply. Nothing is, where the document is silent."""
         operation = self.router.match(path, method)[0].get(method)
         schema = operation.reply_schema(status) if operation else None
-        return mismatches(schema, reply) if schema else ()
+        return misfits(schema, reply) if schema else ()
 
 
 def _with_security(item: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
@@ -208,10 +208,10 @@ def _fault_in(schema: dict[str, Any]) -> str | None:
     return None
 
 
-def mismatches(schema: dict[str, Any], value: Any) -> Iterator[Mismatch]:
+def misfits(schema: dict[str, Any], value: Any) -> Iterator[Misfit]:
     """What a schema doesn't allow in a value."""
-    for error in islice(validator_of(schema).iter_errors(value), _MOST_MISMATCHES):
+    for error in islice(validator_of(schema).iter_errors(value), _MOST_MISFITS):
         # Of the ways in which a value fails each branch, the one that got furthest says most.
         while error.kind.name in ("anyOf", "oneOf") and any(branches := error.kind.as_dict().get("context", ())):
             error = max((each[0] for each in branches if each), key=lambda each: len(each.instance_path))
-        yield Mismatch(tuple(error.instance_path), shorten(error.message, 200), "The service would never send this.")
+        yield Misfit(tuple(error.instance_path), shorten(error.message, 200), "The service would never send this.")

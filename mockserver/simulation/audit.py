@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from mockserver.scenario.model import Graph, Scenario
-from mockserver.simulation.audit_entries import Entry, EntryIndex, Progress, Query
+from mockserver.simulation.audit_entries import Entry, EntryIndex, PageQuery, Progress
 from mockserver.simulation.audit_filler import Filler, Writer, scripted_entries
 from mockserver.simulation.audit_history import RUN_LEAD, UNKNOWN_USER, History, PastRun, made_up_cost, shared_history
 from mockserver.simulation.clock import Clock
@@ -51,7 +51,7 @@ class AuditLog:
         self, filters: Mapping[str, str], since: int | None, until: int | None, cursor: str | None, limit: int
     ) -> tuple[list[Entry], str | None]:
         """Entries newest first, and the cursor of the next page."""
-        query, progress = Query(filters, since, upper_bound(cursor, until), limit + 1), self._progress
+        query, progress = PageQuery(filters, since, upper_bound(cursor, until), limit + 1), self._progress
         entries = self._history.newest(query) if self._history else []
         others = self.written.newest(query, progress) + self.added.newest(query, progress)
         if self._graph.entries.fields:
@@ -79,12 +79,12 @@ class AuditLog:
                 return run
         return self._history.run_of(operation_id) if self._history else None
 
-    def past_runs(self, query: Query) -> list[Iterator[PastRun]]:
+    def past_runs(self, query: PageQuery) -> list[Iterator[PastRun]]:
         """The runs behind each part's entries, newest first. Only `user_id` and `operator_type` filter them."""
         listed = [self._listed_runs(part, query) for part in (self.added, self._scripted())]
         return [*listed, self._history.runs(query)] if self._history else listed
 
-    def _listed_runs(self, part: EntryIndex, query: Query) -> Iterator[PastRun]:
+    def _listed_runs(self, part: EntryIndex, query: PageQuery) -> Iterator[PastRun]:
         runs = list(part.operator_runs().values())
         high = len(runs)
         if query.before is not None:

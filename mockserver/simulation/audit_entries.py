@@ -45,7 +45,7 @@ class Entry(NamedTuple):
         return not self.arrival or (self.arrival[0] <= progress.now and self.arrival[1] <= progress.pages)
 
 
-class Query(Struct, frozen=True):
+class PageQuery(Struct, frozen=True):
     """Which items a page wants, newest first."""
 
     filters: Mapping[str, str]  # for entries, by the names in FILTERS
@@ -107,7 +107,7 @@ class EntryIndex:
             if not entries:
                 del self._lists[key]
 
-    def newest(self, query: Query, progress: Progress) -> list[Entry]:
+    def newest(self, query: PageQuery, progress: Progress) -> list[Entry]:
         if not self._lists:
             return []
         entries = min((self._lists.get(key, []) for key in query.filters.items() or [()]), key=len)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from mockserver.contract.moments import SECOND
 from mockserver.scenario.model import Call, Tokens
 from mockserver.scenario.pricing import price
-from mockserver.simulation.audit_entries import Entry, Key, Query, passes
+from mockserver.simulation.audit_entries import Entry, Key, PageQuery, passes
 from mockserver.simulation.audit_filler import ERROR_TEXTS, Filler, Template, Writer
 from mockserver.simulation.credits import CONSUMPTION, Totals, Transaction
 from mockserver.simulation.ids import noise, ulid_entropy, ulid_moment, ulid_time
@@ -96,7 +96,7 @@ class History:
                 positions.setdefault(filters, []).append(position)
         return positions
 
-    def newest(self, query: Query) -> list[Entry]:
+    def newest(self, query: PageQuery) -> list[Entry]:
         first = 0 if query.before is None else self._first_before(query.before)
         stop = self._count if query.since is None else min(self._count, self._first_older(query.since))
         filters = query.filters
@@ -145,7 +145,7 @@ class History:
             self._templates[position] = _template(writer, tuple(fields.items()), self._has_prose_errors)
         return self._templates[position].fill(f"{self._key}/{number}", at, (), operation_id)
 
-    def runs(self, query: Query) -> Iterator[PastRun]:
+    def runs(self, query: PageQuery) -> Iterator[PastRun]:
         """The runs that fit the times, `user_id` and `operator_type` of a query, newest first."""
         # A run starts just before its first entry, so that entry's number places it in time.
         first = 0 if query.before is None else max(0, self._first_older(query.before[0] + RUN_LEAD + 1) - _MOST_WRITES)
@@ -159,7 +159,7 @@ class History:
                 yield run
 
     def run_of(self, operation_id: str) -> PastRun | None:
-        entries = self.newest(Query({"operation_id": operation_id, "surface": "operator"}, None, None, 1))
+        entries = self.newest(PageQuery({"operation_id": operation_id, "surface": "operator"}, None, None, 1))
         return self._run(self._first_older(entries[0].at + 1)) if entries else None
 
     def _run(self, newest: int) -> PastRun:
@@ -217,14 +217,8 @@ class HistoryCharges:
     """The model calls of a history's runs as credit transactions, numbered from the newest."""
 
     def __init__(self, key: str, graph_id: str, deck: list[_Charge], count: int, end: int, span: int) -> None:
-        self._key, self._graph_id, self._deck, self._count, self._end, self._span = (
-            key,
-            graph_id,
-            deck,
-            count,
-            end,
-            span,
-        )
+        self._key, self._graph_id, self._deck = key, graph_id, deck
+        self._count, self._end, self._span = count, end, span
         self._sums = [0, *accumulate(charge.call.centicredits for charge in deck)]
 
     def totals(self, start: int | None, end: int | None) -> Totals:

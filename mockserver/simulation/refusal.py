@@ -14,6 +14,6 @@ class Refusal(Exception):
         self.headers = headers or {}
 
 
-def mock_error(advice: str) -> Refusal:
+def mock_error(advice: str, status: int = 400) -> Refusal:
     """A refusal of the mock's own, which the service would not give."""
-    return Refusal(400, advice, {"X-Mock-Error": advice})
+    return Refusal(status, advice, {"X-Mock-Error": advice})

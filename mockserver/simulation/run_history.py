@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mockserver.simulation.answers import answer_of
-from mockserver.simulation.audit_entries import Key, Query
+from mockserver.simulation.audit_entries import Key, PageQuery
 from mockserver.simulation.cursors import encode_cursor, upper_bound
 from mockserver.simulation.past_runs import record_of
 from mockserver.simulation.run_record import RunRecord
@@ -77,7 +77,7 @@ class RunHistory:
         limit: int,
     ) -> tuple[list[RunRecord], str | None]:
         """Records newest first, and the cursor of the next page. `filters` go by the names in RUN_FILTERS."""
-        query = Query(filters, since, upper_bound(cursor, until), limit + 1)
+        query = PageQuery(filters, since, upper_bound(cursor, until), limit + 1)
         sources = [self._own_runs(graph, query)]
         if "thread_id" not in filters and filters.get("status", "completed") == "completed":
             for runs in graph.audit.past_runs(query):
@@ -87,7 +87,7 @@ class RunHistory:
         found = list(islice(merge(*sources, key=_order, reverse=True), limit + 1))
         return found[:limit], encode_cursor(_order(found[limit - 1])) if len(found) > limit else None
 
-    def _own_runs(self, graph: LiveGraph, query: Query) -> Iterator[RunRecord]:
+    def _own_runs(self, graph: LiveGraph, query: PageQuery) -> Iterator[RunRecord]:
         runs = self._graphs[graph].runs if graph in self._graphs else []
         low = 0 if query.since is None else bisect_left(runs, (query.since, ""), key=_order)
         high = len(runs) if query.before is None else bisect_left(runs, query.before, key=_order)

@@ -35,7 +35,7 @@ _DUPLICATE_WINDOW = 30 * SECOND
 _RUN_BYTES = 3000  # without its message, history and inputs
 
 
-class Started(NamedTuple):
+class StartedRun(NamedTuple):
     """A run that was asked for, and the rule that scripts it or came nearest."""
 
     run: Run
@@ -146,7 +146,7 @@ class Simulation:
         outcomes: Sequence[str] = (),
         *,
         has_gates: bool = True,
-    ) -> Started:
+    ) -> StartedRun:
         """Queue a run for a valid request. Without `has_gates`, only the worker checks the role and the balance."""
         spec, match = self.plan(user_id, graph, named, body)
         if has_gates:
@@ -154,7 +154,7 @@ class Simulation:
         identity = _identity(spec, body) if self.scenario.dialect.deduplicates else None
         first = self.runs.get(self._recent.get(identity, "")) if identity else None
         if first and first.age < _DUPLICATE_WINDOW and not (first.delivered and self.clock.is_instant):
-            return Started(first, True, None)
+            return StartedRun(first, True, None)
         if self.answer_prefix:
             spec.answer_prefix = self.answer_prefix(spec)
         for outcome in outcomes:
@@ -175,7 +175,7 @@ class Simulation:
             self._recent.move_to_end(identity)
             if len(self._recent) > limits.RUNS:
                 self._recent.popitem(last=False)
-        return Started(run, False, match)
+        return StartedRun(run, False, match)
 
     def find(self, operation_id: str, user_id: str) -> Run:
         run = self.runs.get(operation_id)

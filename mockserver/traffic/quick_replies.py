@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 from jsonschema_rs import Draft202012Validator
 
-from mockserver.contract.document import document
+from mockserver.contract.document import document, event_schemas, resolve_in, response_in
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.operations import Operation
 from mockserver.traffic.evidence import NOT_JSON, Evidence
@@ -67,17 +67,15 @@ def _is_valid_event(dialect: str | None, name: str, data: bytes) -> bool:
 
 @cache
 def _expected(dialect: str | None, operation: Operation, status: int) -> _Expected | None:
-    contract = document(dialect)
-    response = contract["paths"][operation.template][operation.method.lower()]["responses"].get(str(status))
+    response = response_in(dialect, operation.template, operation.method, status)
     if response is None:
         return None
-    response = _resolved(contract, response)
-    headers = {name: _resolved(contract, header) for name, header in response.get("headers", {}).items()}
+    headers = {name: resolve_in(dialect, header) for name, header in response.get("headers", {}).items()}
     schemas = {kind: body.get("schema", {}) for kind, body in response.get("content", {}).items()}
     return _Expected(
-        {kind: _validator(contract, schema) for kind, schema in schemas.items()},
+        {kind: _validator(dialect, schema) for kind, schema in schemas.items()},
         [
-            (name.lower().encode(), header.get("required", False), _validator(contract, header["schema"]))
+            (name.lower().encode(), header.get("required", False), _validator(dialect, header["schema"]))
             for name, header in headers.items()
         ],
         frozenset(kind for kind, schema in schemas.items() if kind != _JSON and schema == {"type": "string"}),
@@ -85,28 +83,9 @@ def _expected(dialect: str | None, operation: Operation, status: int) -> _Expect
 
 
 @cache
-def event_schemas(dialect: str | None) -> dict[str, Any]:
-    """The schema of each event's data, by the event's name."""
-    return {
-        name: branch["then"]["properties"]["data"]["contentSchema"]
-        for branch in document(dialect)["components"]["schemas"]["StreamEvent"]["allOf"]
-        for wanted in [branch["if"]["properties"]["event"]]
-        for name in wanted.get("enum", [wanted.get("const")])
-    }
-
-
-@cache
 def event_validator(dialect: str | None, name: str) -> Draft202012Validator:
-    return _validator(document(dialect), event_schemas(dialect)[name])
+    return _validator(dialect, event_schemas(dialect)[name])
 
 
-def _resolved(contract: dict[str, Any], node: Any) -> Any:
-    while "$ref" in node:
-        keys, node = node["$ref"].split("/")[1:], contract
-        for key in keys:
-            node = node[key]
-    return node
-
-
-def _validator(contract: dict[str, Any], schema: dict[str, Any]) -> Draft202012Validator:
-    return Draft202012Validator({**schema, "components": contract["components"]}, validate_formats=True)
+def _validator(dialect: str | None, schema: dict[str, Any]) -> Draft202012Validator:
+    return Draft202012Validator({**schema, "components": document(dialect)["components"]}, validate_formats=True)

@@ -10,14 +10,14 @@ from schemathesis import checks
 from schemathesis.errors import FailureGroup
 from schemathesis.openapi.checks import JsonSchemaError
 
-from mockserver.contract.document import document
+from mockserver.contract.document import document, event_schemas
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.json_text import BadJSON, parse_json
 from mockserver.contract.operations import Operation
 from mockserver.text import shorten, show
 from mockserver.traffic.findings import Finding, json_pointer
 from mockserver.traffic.masking import scrub, secrets_of
-from mockserver.traffic.quick_replies import event_schemas, event_validator, is_free_text
+from mockserver.traffic.quick_replies import event_validator, is_free_text
 from mockserver.traffic.sse import is_event_stream, read_events
 
 _HEAD_CHECKS = [checks.status_code_conformance, checks.content_type_conformance, checks.response_headers_conformance]

@@ -124,7 +124,7 @@ def _write_request(request: RequestContext) -> WriteRequest:
         user_id=request.user.id,
         body=body,
         idempotency_key=exchange.headers.get("idempotency-key"),
-        key_prefix=credential.value.partition("~")[0][:8] if credential and credential.is_key else None,
+        key_prefix=credential.secret[:8] if credential and credential.is_key else None,
         request_id=request.id,
     )
 

@@ -9,24 +9,23 @@ from mockserver.text import plural, show
 from mockserver.traffic.assessments import OTHER_HOSTS, SKIPPED, Assessment
 from mockserver.traffic.har.bodies import SideFiles, no_side_files
 from mockserver.traffic.har.entries import Judged, judge_entries
-from mockserver.traffic.har.files import HarError as HarError
-from mockserver.traffic.har.files import open_har
-from mockserver.traffic.har.files import read_har as read_har
+from mockserver.traffic.har.files import HarError, open_har
 from mockserver.traffic.har.hosts import api_hosts
 from mockserver.traffic.har.parser import EXPORT_AGAIN, Log, parse_log
 from mockserver.traffic.report import Report, merged
 from mockserver.traffic.report_builder import ReportBuilder
+
+# Given a file and its content, it yields a function to call for each entry.
+Progress = Callable[[Path, bytes], AbstractContextManager[Callable[[], None]]]
 
 
 def check_file(
     path: Path,
     dialect: str | None = None,
     hosts: Collection[str] = (),
-    progress: Callable[[Path, bytes], AbstractContextManager[Callable[[], None]]] = lambda *_: nullcontext(
-        lambda: None
-    ),
+    progress: Progress = lambda *_: nullcontext(lambda: None),
 ) -> Report:
-    """Raises HarError if the file can't be checked. `progress` gives a function to call for each entry."""
+    """Raises HarError if the file can't be checked."""
     with open_har(path) as har, progress(path, har.content) as on_entry:
         return check_har(str(path), har.content, dialect, hosts, on_entry, har.side_files)
 

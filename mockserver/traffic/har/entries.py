@@ -51,7 +51,7 @@ def judge_entries(
         try:
             exchange = exchange_of(entry, read_side_file, started)
             exchange.number, started = index + 1, exchange.started
-            assessment = _verdict_on(entry, exchange, dialect)
+            assessment = _assessment_of(entry, exchange, dialect)
         except BadEntry as error:
             raise bad_entry(name, index, error) from None
         # A browser lists a request twice if a service worker passes it on. The page's copies are a series of their own.
@@ -64,7 +64,7 @@ def judge_entries(
         unread.clear()
 
 
-def _verdict_on(entry: HarEntry, exchange: Exchange, dialect: str | None) -> Assessment:
+def _assessment_of(entry: HarEntry, exchange: Exchange, dialect: str | None) -> Assessment:
     assessment = judge(exchange, dialect)
     if exchange.operation is None and not exchange.sandbox and _is_asset(exchange, assessment):
         return SKIPPED

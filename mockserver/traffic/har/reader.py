@@ -6,8 +6,6 @@ from functools import cache
 from typing import Any
 from uuid import uuid4
 
-import msgspec
-
 from mockserver.contract.document import resolve
 from mockserver.contract.exchange import AppliedFault, Exchange
 from mockserver.contract.json_text import compact_json
@@ -40,15 +38,8 @@ class BadEntry(ValueError):
     """An entry of a HAR file can't be read."""
 
 
-def exchange_of(
-    entry: HarEntry | dict[str, Any], side_files: SideFiles = no_side_files, previous: float = 0
-) -> Exchange:
+def exchange_of(entry: HarEntry, side_files: SideFiles = no_side_files, previous: float = 0) -> Exchange:
     """`previous` is when the entry before it began, for an entry that has no time."""
-    if not isinstance(entry, HarEntry):
-        try:
-            entry = msgspec.json.decode(msgspec.json.encode(entry), type=HarEntry)
-        except (msgspec.MsgspecError, UnicodeError) as error:
-            raise BadEntry(error) from None
     request, response = entry.request, entry.response or _NO_RESPONSE
     url = _URL.match(request.url)
     assert url is not None  # every part of the pattern is optional
