@@ -14,6 +14,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: one of the longest tests, which a second command runs")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_public_authorities(tmp_path_factory):
     """No test needs them, and each new httpx client would spend longer loading them than on its requests."""

@@ -1,5 +1,6 @@
 """Clients and processes for the tests."""
 
+import gc
 import json
 import os
 import re
@@ -7,15 +8,20 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryFile
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import httpx
+import pytest
 from httpx_sse import EventSource
 from robosystems_client import AuthenticatedClient
 from robosystems_client.clients import RoboSystemsClientConfig, RoboSystemsClients
 from robosystems_client.clients.operator_client import OperatorOptions, OperatorQueryRequest
+
+from mockserver.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "mockserver"]
@@ -145,7 +151,37 @@ def environment(**extra):
     return {**inherited, **extra}
 
 
+@contextmanager
+def _captured(descriptor, redirect):
+    """Yields a file that gets what this process and its children write to stdout or stderr."""
+    with TemporaryFile("w+", buffering=1, encoding="utf-8") as file, redirect(file):
+        earlier = os.dup(descriptor)
+        os.dup2(file.fileno(), descriptor)
+        try:
+            yield file
+        finally:
+            os.dup2(earlier, descriptor)
+            os.close(earlier)
+
+
+def invoke(*args, cwd=".", env=None):
+    """As `cli`, but in this process, which spares it the imports."""
+    with (
+        patch.dict(os.environ, environment(**env or {}), clear=True),
+        chdir(cwd),
+        _captured(1, redirect_stdout) as stdout,
+        _captured(2, redirect_stderr) as stderr,
+    ):
+        with pytest.raises(SystemExit) as ended:
+            main(list(map(str, args)), "mockserver")
+        gc.unfreeze()  # a hunt freezes all that it finds
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(args, ended.value.code, stdout.read(), stderr.read())
+
+
 def cli(*args, cwd=None, env=None, **settings):
+    """Runs `mockserver ARGS` as a process, for a test that needs its pipes or its limits."""
     command = [*COMMAND, *map(str, args)]
     return subprocess.run(
         command, cwd=cwd, env=environment(**env or {}), capture_output=True, text=True, timeout=300, **settings

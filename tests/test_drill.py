@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.commands import python
-from tests.support import COMMAND, cli, environment
+from tests.support import COMMAND, environment, invoke
 
 
 def rows(done):
@@ -17,7 +17,7 @@ def rows(done):
 
 def test_the_drill_tells_recovering_from_giving_up(tmp_path):
     only = "credit-ceiling,out-of-credits,rate-limited,slow-run"
-    done = cli(
+    done = invoke(
         "drill",
         "--only",
         only,
@@ -39,7 +39,7 @@ def test_a_hang_ends_the_command_and_its_children(tmp_path):
     source = (
         "import subprocess; child = subprocess.Popen(['sleep', '600']); open('pid', 'w').write(str(child.pid)); ask()"
     )
-    done = cli(
+    done = invoke(
         "drill",
         "--only",
         "no-reply,lost-reply",
@@ -59,7 +59,7 @@ def test_the_drill_takes_your_world_and_your_scenarios(tmp_path):
     (tmp_path / "world.yaml").write_text("runs: [{answer: {credits: 3}}]")
     (tmp_path / "more").mkdir()
     (tmp_path / "more/mine.yaml").write_text("drill: gives-up\nfaults: [{skip: 1, status: 503}]")
-    done = cli(
+    done = invoke(
         "drill",
         "--scenario",
         "world.yaml",
@@ -75,14 +75,16 @@ def test_the_drill_takes_your_world_and_your_scenarios(tmp_path):
 
 def test_a_command_that_meets_no_failure_has_not_coped(tmp_path):
     only = "audit-large,credit-ceiling,not-admin,stream-drop"
-    done = cli("drill", "--only", only, "--junit", tmp_path / "out.xml", *python("call('GET', '/v1/status')"))
+    done = invoke("drill", "--only", only, "--junit", tmp_path / "out.xml", *python("call('GET', '/v1/status')"))
     assert (done.returncode, "met none of the failures" in done.stdout) == (1, True)
     assert ElementTree.parse(tmp_path / "out.xml").getroot().get("failures") == "1"
 
 
 def test_a_partial_answer_is_found_beside_a_clock_and_a_process_id():
     source = "print(json.dumps({'time': time.time(), 'pid': os.getpid(), 'answer': need(ask())['content']}))"
-    done = cli("drill", "--only", "credit-ceiling,step-limit", "--dialect", "both", "--jobs", "auto", *python(source))
+    done = invoke(
+        "drill", "--only", "credit-ceiling,step-limit", "--dialect", "both", "--jobs", "auto", *python(source)
+    )
     assert [line.split()[-1] for line in done.stdout.splitlines()[1:5]] == ["partial-as-whole"] * 4
 
 
@@ -93,7 +95,7 @@ def test_a_partial_answer_is_found_beside_a_clock_and_a_process_id():
 def test_printing_a_refusal_and_exiting_0_is_not_ok(scenario, path, need_program):
     need_program("curl")
     curl = f'curl -s -H "X-API-Key: $ROBOSYSTEMS_API_KEY" "$ROBOSYSTEMS_API_URL{path}"'
-    cells = rows(cli("drill", "--only", scenario, "--", "sh", "-c", curl))[scenario]
+    cells = rows(invoke("drill", "--only", scenario, "--", "sh", "-c", curl))[scenario]
     assert cells[-1] == "false-success" or cells[-2] == "judged"
 
 
@@ -105,7 +107,7 @@ page = {"next_cursor": ""}
 while isinstance(page, dict) and page["next_cursor"] is not None:
     page = call("GET", GRAPH + "/audit/mutations?limit=50" + (page["next_cursor"] and "&cursor=" + page["next_cursor"]))
 """
-    done = cli("drill", "--only", "gateway-timeout,audit-page-fails,gateway-html", *python(source))
+    done = invoke("drill", "--only", "gateway-timeout,audit-page-fails,gateway-html", *python(source))
     assert {name: cells[-2:] for name, cells in rows(done).items()} == {
         "gateway-timeout": ["FAIL", "duplicate-run"],
         "audit-page-fails": ["FAIL", "false-success"],
@@ -114,13 +116,13 @@ while isinstance(page, dict) and page["next_cursor"] is not None:
 
 
 def test_what_cannot_be_judged_is_not_ok():
-    done = cli("drill", "--only", "credit-ceiling", *python("need(ask())"))
+    done = invoke("drill", "--only", "credit-ceiling", *python("need(ask())"))
     assert (rows(done)["credit-ceiling"][-3:], "--result" in done.stdout) == (["not", "judged", "-"], True)
 
 
 def test_without_a_baseline_the_drill_goes_on():
     source = "sys.exit(ask() != 402 or os.environ['MOCKSERVER_SCENARIO'] != 'out-of-credits')"
-    done = cli("drill", "--only", "out-of-credits", *python(source))
+    done = invoke("drill", "--only", "out-of-credits", *python(source))
     assert (done.returncode, "No baseline" in done.stderr) == (0, True)
     assert rows(done)["out-of-credits"][-3:] == ["not", "judged", "-"]
 

@@ -14,12 +14,10 @@ import httpx
 import psutil
 import pytest
 import yaml
-from click.testing import CliRunner
 
 from mockserver import MockServer
-from mockserver.cli import main
 from tests.commands import python
-from tests.support import COMMAND, CREDITS, cli, code_blocks, environment
+from tests.support import COMMAND, CREDITS, code_blocks, environment, invoke
 
 # It retries once, and one of its bugs is in the code that only the retry runs. With its timeout, no case hangs.
 CLIENT = """
@@ -46,22 +44,24 @@ def hunted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hunt")
     reports = ["--format", "json", "--output", "out.json", "--junit", "out.xml", "--html", "out.html"]
     files = ["--save", "bugs", "--accepted", "known.yaml", "--update-accepted"]
-    done = cli("hunt", *QUICKLY, *files, *reports, *python(CLIENT), cwd=folder)
+    done = invoke("hunt", *QUICKLY, *files, *reports, *python(CLIENT), cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr
     return folder, json.loads((folder / "out.json").read_text()), done
 
 
+@pytest.mark.slow
 def test_a_bug_in_recovery_code_is_found_saved_and_replayed(hunted):
     folder, report, _ = hunted
     [bug] = [bug for bug in report["bugs"] if len(bug["scenario"]["faults"]) == 2]
     assert bug["client"] == "GET .../credits (500), then GET .../credits (401), then exit code 1."
-    again = cli(*shlex.split(bug["replay"])[1:], cwd=folder)
+    again = invoke(*shlex.split(bug["replay"])[1:], cwd=folder)
     assert (again.returncode, bug["id"] in again.stdout) == (1, True)
     with MockServer(folder / bug["file"]) as mock:
         replies = [httpx.get(mock.url + CREDITS, headers=mock.headers) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [500, 401, 200]
 
 
+@pytest.mark.slow
 def test_the_files_agree(hunted):
     folder, report, done = hunted
     found = {bug["id"] for bug in report["bugs"]}
@@ -72,13 +72,17 @@ def test_the_files_agree(hunted):
     assert all(name in (folder / "out.html").read_text() for name in found)
 
 
+@pytest.mark.slow
 def test_a_replay_plays_each_file_and_folder_in_its_own_world(hunted):
     folder, report, _ = hunted
     other = json.dumps({"seed": 3, "dialect": "service", "faults": [{"route": "credits", "status": 429}]})
-    done = cli("hunt", *QUICKLY, "--replay", "bugs", "--replay", other, "--format", "json", *python(CLIENT), cwd=folder)
+    done = invoke(
+        "hunt", *QUICKLY, "--replay", "bugs", "--replay", other, "--format", "json", *python(CLIENT), cwd=folder
+    )
     assert (done.returncode, json.loads(done.stdout)["cases"], ids(done.stdout)) == (1, 3, ids(json.dumps(report)))
 
 
+@pytest.mark.slow
 def test_the_recipe_for_ci_fails_only_on_a_new_bug_in_whichever_shard(hunted, tmp_path):
     folder, report, _ = hunted
     known = yaml.safe_load((folder / "known.yaml").read_text())
@@ -90,7 +94,7 @@ def test_the_recipe_for_ci_fails_only_on_a_new_bug_in_whichever_shard(hunted, tm
     for shard in job["strategy"]["matrix"]["shard"]:
         words = shlex.split(line.replace("${{ matrix.shard }}", str(shard)).partition(" -- ")[0])[1:]
         env = {"GITHUB_STEP_SUMMARY": "summary.md", "MOCKSERVER_DIALECT": "service"}
-        done = cli(*words, *python(CLIENT), cwd=tmp_path, env=env)
+        done = invoke(*words, *python(CLIENT), cwd=tmp_path, env=env)
         annotations += [each.split("::")[1] for each in done.stdout.splitlines() if each.startswith("::")]
         assert done.returncode == ("::error" in done.stdout), done.stderr
         shards.append(int(done.stdout.rpartition(" in ")[2].split()[0]))
@@ -100,10 +104,13 @@ def test_the_recipe_for_ci_fails_only_on_a_new_bug_in_whichever_shard(hunted, tm
     assert f"New: `{new}`" in summary and f"Accepted: `{known['bugs'][0]['id']}`" in summary
 
 
+@pytest.mark.slow
 def test_fail_fast_goes_on_past_an_accepted_bug(hunted, tmp_path):
     early, late = sorted(hunted[1]["bugs"], key=lambda bug: len(bug["scenario"]["faults"]))
     (tmp_path / "known.yaml").write_text(f"bugs: [id: {early['id']}]")
-    done = cli("hunt", "--dialect", "service", "--fail-fast", "--accepted", "known.yaml", *python(CLIENT), cwd=tmp_path)
+    done = invoke(
+        "hunt", "--dialect", "service", "--fail-fast", "--accepted", "known.yaml", *python(CLIENT), cwd=tmp_path
+    )
     assert (done.returncode, f"id       {late['id']}" in done.stdout) == (1, True)
 
 
@@ -111,7 +118,7 @@ def test_a_key_with_a_suffix_is_hunted_on_the_chosen_route_only(tmp_path):
     source = "call('GET', '/v1/graphs', suffix='~step-limit~a')['graphs']\n"
     source += "call('GET', GRAPH + '/credits', suffix='~step-limit~a')['current_balance']"
     flags = ["--skip-route", "getGraphs", "--fail-fast", "--no-shortcuts", "--save", ".", "--format", "json"]
-    [bug] = json.loads(cli("hunt", "--dialect", "service", *flags, *python(source), cwd=tmp_path).stdout)["bugs"]
+    [bug] = json.loads(invoke("hunt", "--dialect", "service", *flags, *python(source), cwd=tmp_path).stdout)["bugs"]
     saved = yaml.safe_load((tmp_path / bug["file"]).read_text())
     assert (saved["faults"][0]["route"], saved["use"]) == ("getCreditSummary", ["step-limit"])
 
@@ -123,13 +130,13 @@ def test_a_route_of_the_users_own_schema_is_hunted_and_its_bug_replays(tmp_path)
     )
     command = python("call('GET', '/v1/graphs')['graphs']\nlen(call('GET', '/v1/pets'))")
     flags = ["--openapi", "api.yaml", "--only-route", "listPets", "--fail-fast", "--format", "json", "--save", "bugs"]
-    [bug] = json.loads(cli("hunt", "--dialect", "service", *flags, *command, cwd=tmp_path).stdout)["bugs"]
-    again = cli(*shlex.split(bug["replay"])[1:], cwd=tmp_path)
+    [bug] = json.loads(invoke("hunt", "--dialect", "service", *flags, *command, cwd=tmp_path).stdout)["bugs"]
+    again = invoke(*shlex.split(bug["replay"])[1:], cwd=tmp_path)
     assert (bug["scenario"]["faults"][0]["route"], again.returncode, bug["id"] in again.stdout) == ("listPets", 1, True)
 
 
 def test_time_that_runs_out_is_said_first_and_can_fail_the_hunt():
-    done = cli("hunt", "--max-time", "0.5", "--require-complete", *python("time.sleep(600)"))
+    done = invoke("hunt", "--max-time", "0.5", "--require-complete", *python("time.sleep(600)"))
     assert (done.returncode, done.stderr.startswith("Incomplete: --max-time stopped the hunt")) == (3, True)
 
 
@@ -158,6 +165,7 @@ server.serve_forever()
 """
 
 
+@pytest.mark.slow
 def test_a_running_service_is_hunted_through_a_fixed_port(need_program):
     need_program("curl")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -166,8 +174,8 @@ def test_a_running_service_is_hunted_through_a_fixed_port(need_program):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as service:
         try:
             curl = ["--", "curl", "-sf", f"127.0.0.1:{service.stdout.readline().strip()}/balance"]
-            checked = cli("run", "--port", port, "--dialect", "both", *curl)
-            done = cli("hunt", "--port", port, *QUICKLY, "--no-pairs", "--format", "json", *curl)
+            checked = invoke("run", "--port", port, "--dialect", "both", *curl)
+            done = invoke("hunt", "--port", port, *QUICKLY, "--no-pairs", "--format", "json", *curl)
         finally:
             service.kill()
     assert (checked.returncode, checked.stdout.count("Balance")) == (0, 2)
@@ -193,7 +201,7 @@ def test_a_running_service_is_hunted_through_a_fixed_port(need_program):
     ],
 )
 def test_a_command_that_cannot_be_hunted_gets_a_message(command, words, tmp_path):
-    done = cli("hunt", "--accepted", "known.yaml", "--update-accepted", *command, cwd=tmp_path)
+    done = invoke("hunt", "--accepted", "known.yaml", "--update-accepted", *command, cwd=tmp_path)
     assert (done.returncode, words in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
     assert not (tmp_path / "known.yaml").exists()
 
@@ -216,16 +224,15 @@ def test_a_command_that_cannot_be_hunted_gets_a_message(command, words, tmp_path
         (["--save", "empty.yaml/bugs"], "can't be written"),
     ],
 )
-def test_a_bad_option_gets_a_message_before_the_command_runs(flags, words, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_bad_option_gets_a_message_before_the_command_runs(flags, words, tmp_path):
     (tmp_path / "empty.yaml").touch()
     (tmp_path / "folder").mkdir()
-    done = CliRunner().invoke(main, ["hunt", *flags, "--", "no-such-program"])
-    assert (done.exit_code, words in done.output) == (2, True), done.output
+    done = invoke("hunt", *flags, "--", "no-such-program", cwd=tmp_path)
+    assert (done.returncode, words in done.stderr) == (2, True), done.stderr
 
 
 def test_a_mistake_in_the_baselines_traffic_is_the_bug():
-    done = cli("hunt", *python("ask(enable_rag=None)"))
+    done = invoke("hunt", *python("ask(enable_rag=None)"))
     assert (done.returncode, done.stdout.startswith("Bug 1: request-schema")) == (1, True), done.stdout
 
 
@@ -240,7 +247,7 @@ def is_running(pid):
 def test_no_process_outlives_its_case(wrapper, tmp_path, need_program):
     need_program(wrapper.split()[0])
     script = f"mkfifo ready; {wrapper} sh -c 'echo $$ > pid; echo > ready; exec sleep 600' & read line < ready"
-    assert cli("hunt", "--dialect", "service", "--", "sh", "-c", script, cwd=tmp_path).returncode == 2
+    assert invoke("hunt", "--dialect", "service", "--", "sh", "-c", script, cwd=tmp_path).returncode == 2
     assert not is_running(int((tmp_path / "pid").read_text()))
 
 

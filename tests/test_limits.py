@@ -12,8 +12,8 @@ import pytest
 from mockserver import ControlError, MockServer, ScenarioError, limits
 from mockserver.scenario.loader import Loader
 from mockserver.scenario.schema import SCHEMA_FILE
-from mockserver.traffic.har.check import HarError, read_har
-from tests.support import AUDIT, CREDITS, ROOT, RUN, Api, cli, raw_connection, read_to_end, script
+from mockserver.traffic.har.files import HarError, read_har
+from tests.support import AUDIT, CREDITS, ROOT, RUN, Api, Served, cli, raw_connection, read_to_end, script
 
 JSON = {"Content-Type": "application/json"}
 
@@ -41,12 +41,18 @@ def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
 
+@pytest.fixture(scope="module")
+def capped_process():
+    with Served("serve", "--quiet", preexec_fn=capped) as served:
+        yield served
+        assert served.stop()[1] == ""
+
+
 @pytest.fixture
-def capped_server(spawn):
-    served = spawn("serve", "--quiet", preexec_fn=capped)
-    yield served
-    assert served.http.get(AUDIT).status_code == 200
-    assert served.stop()[1] == ""
+def capped_server(capped_process):
+    yield capped_process
+    assert capped_process.http.get(AUDIT).status_code == 200
+    assert capped_process.http.post("/_mock/sandboxes/default/reset").status_code == 200
 
 
 def send_until_refused(url, start, filler):

@@ -9,7 +9,7 @@ import pytest
 
 from mockserver.drivers.environment import VARIABLES
 from tests.commands import python
-from tests.support import COMMAND, cli, environment
+from tests.support import COMMAND, cli, environment, invoke
 
 
 def test_output_passes_through_and_each_dialect_gets_a_turn():
@@ -43,12 +43,12 @@ def test_output_passes_through_and_each_dialect_gets_a_turn():
     ],
 )
 def test_exit_codes(flags, source, exit_code):
-    assert cli("run", *flags, *python(source)).returncode == exit_code
+    assert invoke("run", *flags, *python(source)).returncode == exit_code
 
 
 def test_traffic_that_a_reset_cleared_is_checked_too(tmp_path):
     reset = "need(call('POST', '/_mock/sandboxes/default/reset'))"
-    done = cli("run", "--format", "json", "--output", tmp_path / "out.json", *python(f"ask(stream=None); {reset}"))
+    done = invoke("run", "--format", "json", "--output", tmp_path / "out.json", *python(f"ask(stream=None); {reset}"))
     assert (done.returncode, json.loads((tmp_path / "out.json").read_text())["findings"][0]["pointer"]) == (
         1,
         "/stream",
@@ -81,17 +81,17 @@ def test_a_signal_in_the_first_dialect_is_no_pass():
 
 def test_a_rule_can_be_switched_on():
     client = python("call('GET', GRAPH + '/audit/mutations?limit=1')")
-    assert cli("run", "--strict", *client).returncode == 0
-    done = cli("run", "--strict", "--enable", "unfinished-walk", *client)
+    assert invoke("run", "--strict", *client).returncode == 0
+    done = invoke("run", "--strict", "--enable", "unfinished-walk", *client)
     assert (done.returncode, "unfinished-walk" in done.stderr) == (1, True)
 
 
 def test_help_lists_every_variable_that_is_set():
     source = "print(*os.environ)"
-    given = set(cli("run", "--tls", *python(source), env={"LC_ALL": "C.UTF-8"}).stdout.split())
+    given = set(invoke("run", "--tls", *python(source), env={"LC_ALL": "C.UTF-8"}).stdout.split())
     inherited = set(environment(LC_ALL="")) - set(VARIABLES)
     assert given - inherited == set(VARIABLES)
-    assert set(VARIABLES) <= set(cli("run", "--help").stdout.split())
+    assert set(VARIABLES) <= set(invoke("run", "--help").stdout.split())
 
 
 def test_with_tls_the_command_trusts_the_mock_and_no_proxy_takes_its_requests():
@@ -101,7 +101,7 @@ url = os.environ["ROBOSYSTEMS_API_URL"]
 print(url[:5], httpx.get(url + "/v1/graphs", headers={"X-API-Key": os.environ["ROBOSYSTEMS_API_KEY"]}).status_code)
 """
     proxied = {"https_proxy": "http://127.0.0.1:9", "no_proxy": "", "NO_PROXY": ""}
-    done = cli("run", "--tls", "--strict", "--", sys.executable, "-c", source, env=proxied)
+    done = invoke("run", "--tls", "--strict", "--", sys.executable, "-c", source, env=proxied)
     assert (done.returncode, done.stdout) == (0, "https 200\n"), done.stderr
 
 
@@ -118,7 +118,7 @@ def test_it(mockserver):
     )
     suite = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
     proxied = {"http_proxy": "http://127.0.0.1:9", "no_proxy": "", "NO_PROXY": ""}
-    done = cli("run", "--dialect", "service", "--strict", "--", *suite, cwd=tmp_path, env=proxied)
+    done = invoke("run", "--dialect", "service", "--strict", "--", *suite, cwd=tmp_path, env=proxied)
     assert (done.returncode, "1 passed" in done.stdout) == (1, True), done.stdout
     assert ("1 request checked" in done.stderr, "maxCredits" in done.stderr) == (True, True), done.stderr
 

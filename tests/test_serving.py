@@ -10,15 +10,9 @@ from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from click.testing import CliRunner
 
 from mockserver import MockServer, limits
-from mockserver.cli import main
-from tests.support import AUDIT, CREDITS, RUN, Api, cli, events_of, http_client, raw_connection, read_to_end, script
-
-
-def invoke(*args):
-    return CliRunner().invoke(main, args, catch_exceptions=False)
+from tests.support import AUDIT, CREDITS, RUN, Api, events_of, http_client, invoke, raw_connection, read_to_end, script
 
 
 def sync(served, message="Hello"):
@@ -63,7 +57,7 @@ def test_output_that_no_one_reads_doesnt_block_the_server(spawn):
 
 
 def test_a_port_in_use(server):
-    done = cli("serve", "--port", urlsplit(server.url).port)
+    done = invoke("serve", "--port", urlsplit(server.url).port)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert "--port" in done.stderr
 
@@ -87,7 +81,7 @@ def test_a_port_in_use(server):
 def test_wrong_usage(tmp_path, monkeypatch, args, words):
     monkeypatch.chdir(tmp_path)
     done = invoke(*args)
-    assert (done.exit_code, words in done.output) == (2, True), done.output
+    assert (done.returncode, words in done.stderr) == (2, True), done.stderr
 
 
 @contextmanager
@@ -169,19 +163,30 @@ def test_demo_runs_at_real_speed_and_opens_the_inspector(spawn, tmp_path):
     assert served.http.get("/_mock/sandboxes/default").json()["speed"] == 1
 
 
+def test_demo_keeps_a_files_own_speed(spawn, tmp_path):
+    (tmp_path / "s.yaml").write_text("clock: {speed: instant}")
+    served = spawn("demo", "s.yaml", "--quiet", "--no-browser")
+    assert served.http.get("/_mock/sandboxes/default").json()["speed"] == "instant"
+
+
+def test_show_prints_a_file_that_was_saved_as_utf_16(tmp_path):
+    (tmp_path / "mine.yaml").write_text("description: Łódź", "utf-16")
+    assert invoke("show", "mine", "--scenarios", str(tmp_path)).stdout == "description: Łódź\n"
+
+
 def test_list_show_init_validate_and_schema(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "stream-drop" in invoke("list").stdout
     assert "rfs_mock_admin" in invoke("show", "demo").stdout
     assert json.loads(invoke("schema").stdout)["title"] == "mockserver scenario"
-    assert [invoke("init").exit_code for _ in range(2)] == [0, 2]
+    assert [invoke("init").returncode for _ in range(2)] == [0, 2]
     (tmp_path / "bad.yaml").write_text("sead: 1\nrunz: []")
     done = invoke("validate", "bad.yaml", "scenario.yaml")
-    assert (done.exit_code, [line.split(": ")[0] for line in done.stdout.splitlines()]) == (
+    assert (done.returncode, [line.split(": ")[0] for line in done.stdout.splitlines()]) == (
         1,
         ["bad.yaml:1", "bad.yaml:2", "scenario.yaml"],
     )
-    assert invoke("validate", "scenario.yaml").exit_code == 0
+    assert invoke("validate", "scenario.yaml").returncode == 0
 
 
 def replace(path, text):

@@ -10,10 +10,6 @@ FLAGS = [*OFFLINE, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EX
 DESKTOP = {"width": 1366, "height": 820}
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: one of the longest tests, which a second command runs")
-
-
 # No wider than this package: Playwright holds an event loop in this thread, which asyncio tests could not share.
 @pytest.fixture(scope="package")
 def chromium(need_program):

@@ -9,7 +9,7 @@ import pytest
 
 from mockserver import MockServer
 from tests.released.test_version_1 import check_interface
-from tests.support import Api, cli
+from tests.support import Api, invoke
 
 RELEASE = Path(__file__).with_name("b7f68bc")
 CLIENT = ("--", sys.executable, RELEASE / "careless.py")
@@ -35,12 +35,13 @@ def test_a_scenario_with_its_keys_opens_whole():
 
 @pytest.mark.parametrize("bug", HUNT["bugs"], ids=lambda bug: Path(bug["file"]).stem)
 def test_a_saved_bug_replays(bug):
-    done = cli("hunt", "--replay", RELEASE / bug["file"], "--format", "json", *CLIENT)
+    done = invoke("hunt", "--replay", RELEASE / bug["file"], "--format", "json", *CLIENT)
     assert (done.returncode, [each["rule"] for each in json.loads(done.stdout)["bugs"]]) == (1, [bug["rule"]])
 
 
+@pytest.mark.slow
 def test_a_hunt_keeps_its_keys_and_its_rules(tmp_path):
-    done = cli("hunt", "--jobs", "2", "--format", "json", "--timings", "--junit", tmp_path / "hunt.xml", *CLIENT)
+    done = invoke("hunt", "--jobs", "2", "--format", "json", "--timings", "--junit", tmp_path / "hunt.xml", *CLIENT)
     report = json.loads(done.stdout)
     assert done.returncode == 1
     assert all(type(report[key]) is type(value) for key, value in HUNT.items())
@@ -50,7 +51,7 @@ def test_a_hunt_keeps_its_keys_and_its_rules(tmp_path):
 
 
 def test_a_drill_keeps_its_junit(tmp_path):
-    done = cli("drill", "--only", "run-fails,stream-drop,credit-ceiling", "--junit", tmp_path / "drill.xml", *CLIENT)
+    done = invoke("drill", "--only", "run-fails,stream-drop,credit-ceiling", "--junit", tmp_path / "drill.xml", *CLIENT)
     stored, now = (
         [(case.get("name"), [part.tag for part in case]) for case in ElementTree.parse(file).iter("testcase")]
         for file in (RELEASE / "drill.xml", tmp_path / "drill.xml")
@@ -58,6 +59,7 @@ def test_a_drill_keeps_its_junit(tmp_path):
     assert (done.returncode, now) == (1, stored)
 
 
+@pytest.mark.slow
 def test_the_hunt_marker_stays(pytester):
     pytester.makepyfile("""
         import httpx, pytest

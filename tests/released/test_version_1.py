@@ -8,7 +8,7 @@ import pytest
 
 import mockserver
 from tests.released.conversations import CONVERSATIONS, interface, replies_of
-from tests.support import RUN, cli
+from tests.support import RUN, invoke
 
 RELEASE = Path(__file__).with_name("v1")
 REPLIES, INTERFACE = (json.loads((RELEASE / f"{name}.json").read_text()) for name in ("replies", "interface"))
@@ -45,7 +45,7 @@ def test_stored_files_and_seeds_give_the_same_replies(name):
 
 def test_a_stored_har_gives_the_same_report():
     stored = json.loads((RELEASE / "report.json").read_text())
-    done = cli("check", RELEASE / "traffic.har", "--format", "json")
+    done = invoke("check", RELEASE / "traffic.har", "--format", "json")
     report = json.loads(done.stdout)
     for finding in (*stored["findings"], *report["findings"]):
         del finding["message"], finding["remedy"]  # prose, which may improve
@@ -103,5 +103,6 @@ def test_the_plugins_options_and_marker_stay(pytester):
         def test_it(mockserver):
             httpx.post(mockserver.url + {RUN!r}, json={{"message": "x"}}, headers=mockserver.headers, trust_env=False)
     """)
-    result = pytester.runpytest_subprocess("--strict-config", "--mockserver-dialect=both", "--mockserver-strict")
+    flags = ("--strict-config", "--mockserver-dialect=both", "--mockserver-strict")
+    result = pytester.runpytest_subprocess(*flags, "-p", "no:schemathesis")  # which is slow to load
     result.assert_outcomes(passed=1)
