@@ -30,7 +30,8 @@ def test_every_module_and_public_class_says_what_it_is():
 
 def test_real_time_is_read_in_one_place():
     reads = re.compile(r"(?<![\w.])time\.(time|monotonic|perf_counter|clock_gettime)|datetime\.(utc)?now\(")
-    assert [name for name, source in MODULES.items() if reads.search(source)] == ["real_time.py"]
+    in_client = "drivers/shims/mockserver_clock.py"  # it moves the clocks of a hunted command
+    assert [name for name, source in MODULES.items() if reads.search(source)] == [in_client, "real_time.py"]
 
 
 def test_a_kind_of_fault_that_lacks_a_part_is_refused_as_it_is_declared():

@@ -164,7 +164,7 @@ runs:
         ("clock: {start: 15/01/2026}", 1, "clock.start", "such as 2026-01-15"),
         ("dialect: servce", 1, "dialect", 'Did you mean "service"?'),
         ("version: 2", 1, "version", "one of: 1"),
-        ("faults:\n- {route: run, do: split}", 2, "faults[0].route", "need route: stream"),
+        ("faults:\n- {route: run, do: duplicate}", 2, "faults[0].route", "need route: stream"),
         ("runs:\n- when: {message: {regex: '(a{999}){999}'}}", 2, "runs[0].when.message.regex", "20,000 characters"),
         ("runs:\n- when: {thread: t}", 2, "runs[0].when.thread", 'Did you mean "thread_id"?'),
         ("users:\n- {id: a, password: short}", 2, "users[0].password", "8 characters or more"),
