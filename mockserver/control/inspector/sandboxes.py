@@ -1,6 +1,5 @@
 """What the page shows of a sandbox beyond its state: its users and its YAML."""
 
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from mockserver.scenario.loader import Loader, ScenarioSpec, ScenarioText, inlin
 from mockserver.scenario.merge import Overrides
 from mockserver.scenario.model import User
 from mockserver.simulation.tokens import NEVER, issue_token, lasting_token
+from mockserver.text import decoded
 
 
 def users_of(sandbox: Sandbox) -> dict[str, Any]:
@@ -73,4 +73,4 @@ def scenario_text(spec: ScenarioSpec, loader: Loader) -> str:
         content = spec.content if isinstance(spec, ScenarioText) else Path(spec).read_bytes()
     except OSError as error:
         return f"# The file can't be read now: {error.strerror}."
-    return content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig", "replace")
+    return decoded(content, "replace")
