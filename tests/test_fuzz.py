@@ -28,7 +28,7 @@ from mockserver.traffic.har.check import HarError, check_har
 from mockserver.traffic.har.parser import parse_entry
 from mockserver.traffic.har.reader import BadEntry, exchange_of
 from mockserver.traffic.sse import read_events
-from tests.support import AUDIT, ROOT, RUN, Api, http_client
+from tests.support import AUDIT, RUN, Api, code_blocks, http_client
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "200")))
 WORDS = [
@@ -159,8 +159,7 @@ def test_a_cut_stream_gives_a_prefix_of_its_events(events, end, data):
     assert cut == whole[: len(cut)]
 
 
-# The example in the manual has every key.
-EVERY_KEY = (ROOT / "docs/scenarios.md").read_text().split("```yaml\n")[1].split("```")[0]
+EXAMPLES = st.sampled_from(code_blocks("docs/scenarios.md", "yaml"))
 LOADER = Loader()
 
 
@@ -185,7 +184,8 @@ def load_and_play(spec):
 @fuzz
 @given(st.data())
 def test_scenario_values(data):
-    load_and_play(mutate(yaml.load(EVERY_KEY.replace("2026-", "_2026-"), yaml.CSafeLoader) | {"clock": {}}, data))
+    example = yaml.load(data.draw(EXAMPLES).replace("2026-", "_2026-"), yaml.CSafeLoader)
+    load_and_play(mutate(example | {"clock": {}}, data))
 
 
 @fuzz
@@ -211,7 +211,7 @@ def test_scenario_text(tmp_path_factory, data):
         b"#",
     ]
     path = tmp_path_factory.mktemp("fuzz") / "s.yaml"
-    path.write_bytes(splice(EVERY_KEY.encode(), data, pieces))
+    path.write_bytes(splice(data.draw(EXAMPLES).encode(), data, pieces))
     load_and_play(path)
 
 
