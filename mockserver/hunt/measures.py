@@ -80,7 +80,7 @@ class Measures:
                 if measure.statistic != "value":
                     values += _statistic(measure.statistic, numbers, len(numbers))
                 else:
-                    values += [*numbers, sum(numbers)] if measure.where else numbers
+                    values += [*numbers, sum(numbers)] if measure.where and numbers else numbers
         balances = [each for (_, field), seen in self._scalars.items() if field == "current_balance" for each in seen]
         return values + [first - later for first in balances[:1] for later in balances[1:] if measure.field == "cost"]
 

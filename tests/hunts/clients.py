@@ -100,6 +100,12 @@ sys.exit(status["status"] != "completed" and "It failed")
 WRITE = "need(call('POST', GRAPH + '/operations/remember', {'text': 'a note'}))\n"
 BALANCE = "r = call('GET', GRAPH + '/credits'); print('Balance', %s if r == 500 else f\"{r['current_balance']:,.0f}\")"
 RETRY = "for last in (False, False, True):\n r = call('GET', '/v1/graphs')\n if %s: break\nelse: sys.exit('No')"
+COSTS = """
+costs = {topic: ask(message=topic)["metadata"].get("credits_consumed") for topic in ("rent", "wages")}
+for topic, cost in costs.items():
+    print(topic, "answered" if cost else "failed", cost or %s)
+sys.exit(None in costs.values())
+"""
 TOKENS = "used = ask()['tokens_used']; print('Output tokens:', used.get('completion_tokens', %s))"
 
 RUN, PAGE_2 = {"route": "run", "nth": 1}, {"route": "audit", "nth": 2, "status": 500}
@@ -164,6 +170,7 @@ PAIRS = {
         NAMED_FILE % "'.PARTIAL' * r['metadata']['hit_credit_ceiling']",
     ),
     "unknown-balance": Pair("wrong-figure", case(NO_BALANCE), "ask();" + BALANCE % 0, "ask();" + BALANCE % "'unknown'"),
+    "failed-run-for-free": Pair("wrong-figure", case({**RUN, "outcome": "fail"}), COSTS % 0, COSTS % "'unknown'"),
     "one-dialects-tokens": Pair("wrong-figure", case(), TOKENS % 0, TOKENS % "used.get('output')"),
     "pending-counted": Pair(
         "wrong-figure",
