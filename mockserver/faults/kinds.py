@@ -262,8 +262,9 @@ class Split(ReplyKind, FrameKind):
 
     name, title, alters_reply = "split", "Send it in pieces", False
     remedy = "A read may end anywhere. Keep the bytes until the event or the body has ended, and decode them then."
-    # Long enough for each piece to reach the client in a read of its own.
-    _PAUSE_SECONDS = 0.005
+    # Long enough for each piece to reach the client in a read of its own. A character is cut seldom, so there even a
+    # client on a busy machine is waited for.
+    _PAUSE_SECONDS, _IN_A_CHARACTER = 0.005, 0.15
 
     async def answer(self, fault: Fault, wire: Wire, carry_out: CarryOut) -> None:
         reply = await carry_out()
@@ -283,8 +284,8 @@ class Split(ReplyKind, FrameKind):
     async def _write_in_pieces(self, wire: Wire, data: bytes) -> None:
         inside = re.search(rb"[\x80-\xbf]", data)
         cut = inside.start() if inside else len(data) // 2
-        for piece in (data[:cut], data[cut:-1], data[-1:]):
-            await wire.pause(self._PAUSE_SECONDS)
+        for index, piece in enumerate((data[:cut], data[cut:-1], data[-1:])):
+            await wire.pause(self._IN_A_CHARACTER if inside and index == 1 else self._PAUSE_SECONDS)
             await wire.write(piece)
 
 

@@ -54,6 +54,8 @@ class Judge:
         explained = {name for flaw in hearing.flaws for name in OUTCOME_RULES[flaw.rule].explains}
         # Of course a client that took a run for done left it behind.
         explained |= {"abandoned-run" for flaw in flaws if flaw.cause == "run unseen"}
+        # A client can't know that an answer is too long to pass on until the service refuses it.
+        explained |= {"request-schema"} if trial.case.has("long_text") and not trial.ending.is_success else set()
         kept = {bug_id(flaw): flaw for flaw in reversed(flaws) if flaw.rule not in explained}
         return Verdict(dict(reversed(kept.items())), hearing.not_judged, None if kept else self._change(hearing))
 

@@ -89,6 +89,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
 
     id: str
     mark: str  # the same for one question
+    question: str  # its start, in lower case
     operator: str
     state: str
     figures: dict[str, list[float]]  # such as its cost, each with every value that is true to one dialect or another

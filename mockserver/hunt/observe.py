@@ -175,6 +175,7 @@ def _run(run: live.Run, sandbox: Sandbox) -> Run:
     return Run(
         id=run.id,
         mark=mark_of(run.spec),
+        question=run.spec.message[:1000].lower().strip(),
         operator=run.spec.operator.type,
         state=run.state.value,
         figures={

@@ -135,6 +135,14 @@ class Planner:
         elif not (has_bugs or trial.ending.is_success or "fields" in fault) and self._is_new(case.dialect, str(fault)):
             for name in trial.observation.withheld[:_MOST_FIELDS]:
                 yield Step(case.changed(index, fields=[name]), {**fault, "fields": [name]}, step.depth)
+        elif not has_bugs and case.dialect == self._first and len(case.faults) == 1 and "fields" not in fault:
+            # Without one field a client may skip an item, and so never come to miss another.
+            usual = self._survey.baselines[case.dialect][0]
+            for page in {walk[0].route: walk[0] for walk in usual.walks.values() if items_of(walk[0])}.values():
+                has_changed = fault["route"] in ("any", page.route) and trial.results != usual.results
+                for name in sorted(items_of(page)[0].keys() & trial.observation.withheld) if has_changed else ():
+                    alone = {**fault, "route": page.route, "fields": [name]}
+                    yield Step(Case(case.dialect, (alone,)), alone, step.depth)
 
     def _pairs(self, step: Step, trial: Trial) -> Iterator[Step]:
         """A second fault on each request that only the first brought out. Like recoveries count once."""

@@ -28,12 +28,14 @@ class ChangedResult(OutcomeRule):
                 f"It skips {trial.observation.skipped_entries:,} entries that share the instant at which a page ends."
             )
             yield self.flaw("paged by time", sees, "Page with next_cursor, and not by time.")
-        if trial.ending.outputs != calm.ending.outputs:
-            yield from self._misplaced_answers(trial, calm)
-            if trial.ending.is_success:
-                yield from self._answers(trial, calm)
-                yield from self._items(trial, calm)
-                yield from self._progress(trial, calm)
+        has_changed = trial.ending.outputs != calm.ending.outputs
+        if _is_beside_another_question(trial) or (has_changed and self._is_under_another_heading(trial, calm)):
+            remedy = "Keep each answer with its question, whichever ends first and whichever fails."
+            yield self.flaw("answer misplaced", "It shows an answer under another question.", remedy)
+        if has_changed and trial.ending.is_success:
+            yield from self._answers(trial, calm)
+            yield from self._items(trial, calm)
+            yield from self._progress(trial, calm)
 
     def _answers(self, trial: Trial, calm: Trial) -> Iterator[Flaw]:
         """Holding back an answer that was cut short, or may have been, is no loss."""
@@ -50,8 +52,8 @@ class ChangedResult(OutcomeRule):
         if any(now[mark] * runs[0][mark] > count * max(runs[0][mark], runs[1][mark]) for mark, count in usual.items()):
             yield self.flaw("answer repeated", "It shows the answer more often than it should.", _ONCE)
 
-    def _misplaced_answers(self, trial: Trial, calm: Trial) -> Iterator[Flaw]:
-        """Where each answer usually stands under words of its own, such as its question, it must not get another's."""
+    def _is_under_another_heading(self, trial: Trial, calm: Trial) -> bool:
+        """Where each answer usually stands under words of its own, it must not get another's."""
         marks = {run.mark for run in calm.answers}
         plays = [calm, *self.survey.baselines.get(calm.case.dialect, ())]
         for distance in range(3):
@@ -59,12 +61,9 @@ class ChangedResult(OutcomeRule):
             owners = {heading: mark for mark, heading in usual.items()}
             is_steady = all(other.get(mark, heading) == heading for other in others for mark, heading in usual.items())
             if len(owners) == len(usual) > 1 and all(owners) and is_steady:
-                if any(
-                    owners.get(heading, mark) != mark for mark, heading in _headings(trial, marks, distance).items()
-                ):
-                    remedy = "Keep each answer with its question, whichever ends first and whichever fails."
-                    yield self.flaw("answer misplaced", "It shows an answer under another question.", remedy)
-                return
+                now = _headings(trial, marks, distance)
+                return any(owners.get(heading, mark) != mark for mark, heading in now.items())
+        return False
 
     def _items(self, trial: Trial, calm: Trial) -> Iterator[Flaw]:
         for operation, items in calm.items.items():
@@ -113,6 +112,21 @@ class ChangedResult(OutcomeRule):
         elif usual.keys() == calm.progress.keys() == trial.progress.keys() and _streamed_to_the_end(trial):
             for _ in [message for message in usual if message not in trial.text][:1]:
                 yield self.flaw("progress missing", "It loses events of a stream that it could have read.", _ONCE)
+
+
+def _is_beside_another_question(trial: Trial) -> bool:
+    """Whether a result shows each question and each answer once, by turns, and not in their pairs."""
+    runs = list({run.mark: run for run in trial.answers if run.question}.values())
+    for text in (text.lower() for name, text in trial.ending.outputs.items() if name != LOG):
+        if len(runs) > 1 and all(text.count(run.question) == text.count(run.mark) == 1 for run in runs):
+            found = sorted(
+                (text.index(each), each == run.mark, run.mark) for run in runs for each in (run.question, run.mark)
+            )
+            firsts, seconds = ([each[1:] for each in found[start::2]] for start in (0, 1))
+            is_by_turns = len({is_answer for is_answer, _ in firsts}) == 1
+            if is_by_turns and [mark for _, mark in firsts] != [mark for _, mark in seconds]:
+                return True
+    return False
 
 
 def _streamed_to_the_end(trial: Trial) -> bool:

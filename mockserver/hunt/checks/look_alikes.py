@@ -78,13 +78,17 @@ class HiddenState(OutcomeRule):
 
     name, harm, meaning = "hidden-state", Harm.WRONG_RESULT, "it shows two states alike that a user must tell apart"
     # A client that warns of changes after every failure has told its user all the same.
-    _WARNS = re.compile(r"\b(may|might|check|possibl|unknown|verify|stay|remain|see|before|any)")
+    _WARNS = re.compile(
+        r"\b(may|might|check|possibl|unknown|unconfirm|uncertain|unsure|verify|stay|remain|see|before|any)"
+    )
 
     def related(self, trial: Trial) -> Iterable[Case]:
         case = trial.case
         if case.faults and case.faults[0].get("values") == PENDING:
             return [case.changed(0, values={"status": "failed"}), case.without("vary_items")]
-        if case.effects == ["gateway_timeout"] and any(each.is_write and each.fault for each in trial.setbacks):
+        if case.effects in (["gateway_timeout"], ["lose_reply"]) and any(
+            each.is_write and each.fault for each in trial.setbacks
+        ):
             return [case.changed(0, do=None, status=429, retry_after=1, for_good=True)]
         return ()
 
@@ -105,15 +109,16 @@ class HiddenState(OutcomeRule):
     def _denies_write(self, trial: Trial, refused: Trial, calm: Trial) -> bool:
         """Whether its result gives a write whose reply was lost a state, and the same as if it had been refused."""
         lost = next(each for each in trial.setbacks if each.is_write and each.fault)
-        rows = [line for line in trial.results if trial.words_in(lost.body) & set(line.tokens)]
-        # Apart from the gateway's page, which it may quote.
-        said = trial.own_words() - calm.own_words() - {"html", "head", "title", "body", "gateway", "timeout"}
-        state = said.intersection(token for line in rows for token in line.tokens)
-        return (
-            bool(state & {"not", "failed", "refused", "rejected"})
-            and said <= refused.own_words()
-            and not self._WARNS.search(" ".join(said))
-        )
+        names, usual = trial.words_in(lost.body), calm.own_words()
+
+        def state_in(one: Trial) -> list[str]:
+            """The first new words of the write's row; its reason follows them."""
+            new = one.own_words() - usual
+            words = [token for line in one.results if names & set(line.tokens) for token in line.tokens if token in new]
+            return words[: 2 if words[:1] == ["not"] else 1]
+
+        state, is_hedged = state_in(trial), self._WARNS.search(" ".join(trial.own_words() - usual))
+        return state == state_in(refused) and not is_hedged and not {"not", "failed", "refused"}.isdisjoint(state)
 
     def _hides_writes(self, trial: Trial, calm: Trial) -> bool:
         """Whether a client that lists a run's writes learnt that one had failed, and lists none of those."""
