@@ -89,10 +89,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
 
     id: str
     mark: str  # the same for one question
-    question: str  # its start, in lower case
+
     operator: str
     state: str
     figures: dict[str, list[float]]  # such as its cost, each with every value that is true to one dialect or another
+    question: str = ""  # its start, in lower case
     may_write: bool = False
     writes: list[str] = []  # the operations and objects of those that landed, in lower case
     cut_short_by: str | None = None  # the limit that its result's flags name
