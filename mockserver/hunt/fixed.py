@@ -29,7 +29,7 @@ class Replay(Search):
         self._engine, self._examiner = engine, (examiner := Examiner(engine))
         # A figure that is false in one dialect shows only beside the other.
         own = list(dict.fromkeys(case.dialect for case in self._cases))
-        await examiner.take_baselines(list(dict.fromkeys([*own, *engine.settings.dialects])))
+        await examiner.take_baselines(list(dict.fromkeys([*engine.settings.dialects, *own])))
         examiner.obstacles = [each for each in examiner.obstacles if each.dialect in own]
         self._take_obstacles()
         if self._obstacles:

@@ -89,7 +89,6 @@ class Run(Struct, frozen=True, omit_defaults=True):
 
     id: str
     mark: str  # the same for one question
-
     operator: str
     state: str
     figures: dict[str, list[float]]  # such as its cost, each with every value that is true to one dialect or another

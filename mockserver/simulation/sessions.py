@@ -83,7 +83,9 @@ class Sessions:
             raise Refusal(401, "Invalid or expired token")
         if overdue > _GRACE_AFTER_EXPIRY:
             raise Refusal(401, "Token expired beyond grace period")
-        if self.is_revoked(token) and self._revoked.get(hash(_listed_form(token))) != _EXPIRED_EARLY:
+        if self._revoked.get(hash(_listed_form(token))) == _EXPIRED_EARLY:
+            overdue = max(overdue, 0)
+        elif self.is_revoked(token):
             raise Refusal(401, "Token has been revoked" if overdue >= 0 else "Token verification failed - not expired")
         if user is None:
             raise Refusal(401, "User not found or inactive")

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from mockserver.hunt.case import Case
-from mockserver.hunt.worlds import PENDING
 
 
 class Pair(NamedTuple):
@@ -174,7 +173,7 @@ PAIRS = {
     "one-dialects-tokens": Pair("wrong-figure", case(), TOKENS % 0, TOKENS % "used.get('output')"),
     "pending-counted": Pair(
         "wrong-figure",
-        case({**VARIED, "values": PENDING}, entries=47),
+        case(),
         WALK + COUNT % "each != 'completed'" + "; print('waiting:', statuses.count('pending'))",
         WALK + COUNT % "each == 'failed'",
     ),

@@ -38,7 +38,7 @@ class ChangedEffects(OutcomeRule):
         if any(count > usual[mark] > 0 for mark, count in now.items()) and "duplicate-run" not in told:
             remedy = "Keep the answers that have come, and retry only the request that failed."
             yield self.flaw("paid twice", "It pays again for an answer that it already had.", remedy)
-        elif trial.ending.is_success and now == usual and not trial.setbacks:
+        elif trial.ending.is_success and now == usual:
             plays = self.survey.baselines.get(calm.case.dialect, ())
             for topic, view in (("threads", _threads), ("settings", _settings)):
                 if view(trial) != view(calm) and all(view(each) == view(plays[0]) for each in plays):
@@ -46,6 +46,7 @@ class ChangedEffects(OutcomeRule):
                     yield self.flaw(topic, sees, "Send a retry exactly as the first try.")._replace(
                         harm=Harm.WRONG_RESULT
                     )
+                    break
 
 
 def _threads(trial: Trial) -> list[list[str]]:

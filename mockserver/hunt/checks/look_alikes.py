@@ -109,7 +109,7 @@ class HiddenState(OutcomeRule):
     def _denies_write(self, trial: Trial, refused: Trial, calm: Trial) -> bool:
         """Whether its result gives a write whose reply was lost a state, and the same as if it had been refused."""
         lost = next(each for each in trial.setbacks if each.is_write and each.fault)
-        names, usual = trial.words_in(lost.body), calm.own_words()
+        names, usual = trial.words_in(lost.body), trial.words_in(calm.text)
 
         def state_in(one: Trial) -> list[str]:
             """The first new words of the write's row; its reason follows them."""
