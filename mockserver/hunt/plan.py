@@ -127,17 +127,15 @@ class Planner:
     def _apart(self, step: Step, trial: Trial, has_bugs: bool) -> Iterator[Step]:
         """The first thing that a client can't take hides the rest: try each route, and then each field."""
         case, fault = step.case, step.fault or {}
-        index = case.faults.index(fault)
+        index, usual = case.faults.index(fault), self._survey.baselines[case.dialect][0]
         if step.is_probe and (has_bugs or not trial.ending.is_success):
-            usual = self._survey.baselines[case.dialect][0].requests
-            for route in dict.fromkeys(each.route for each in (*trial.requests, *usual) if each.operation):
+            for route in dict.fromkeys(each.route for each in (*trial.requests, *usual.requests) if each.operation):
                 yield Step(case.changed(index, route=route), {**fault, "route": route}, step.depth, is_suspect=True)
         elif not (has_bugs or trial.ending.is_success or "fields" in fault) and self._is_new(case.dialect, str(fault)):
             for name in trial.observation.withheld[:_MOST_FIELDS]:
                 yield Step(case.changed(index, fields=[name]), {**fault, "fields": [name]}, step.depth)
         elif not has_bugs and case.dialect == self._first and len(case.faults) == 1 and "fields" not in fault:
             # Without one field a client may skip an item, and so never come to miss another.
-            usual = self._survey.baselines[case.dialect][0]
             for page in {walk[0].route: walk[0] for walk in usual.walks.values() if items_of(walk[0])}.values():
                 has_changed = fault["route"] in ("any", page.route) and trial.results != usual.results
                 for name in sorted(items_of(page)[0].keys() & trial.observation.withheld) if has_changed else ():
