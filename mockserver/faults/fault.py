@@ -59,7 +59,7 @@ OUTCOME_TITLES = {
     Outcome.ASK: "stops to ask a question",
     Outcome.HOLD: "stays running until it is released",
     Outcome.CHEAPER: "uses fewer tokens and credits",
-    Outcome.ODD_TEXT: "answers with quotes, a comma, a bar, a tag and a line break",
+    Outcome.ODD_TEXT: "answers with quotes, markup and a line break",
     Outcome.LONG_TEXT: "answers with 100,000 characters",
 }
 
