@@ -92,6 +92,7 @@ def test_the_old_web_app_has_these_bugs(run, tmp_path):
         "changed-by-reload-question-vanished",
         "hidden-run",
         "dead-end-reload",
+        "left-behind",
     }
     assert any(name.startswith("crash-runs-js") for name in found)
     assert {path.name.partition(".")[0] for path in tmp_path.rglob("*.end.png")} == found

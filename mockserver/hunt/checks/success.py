@@ -42,9 +42,9 @@ class FalseSuccess(OutcomeRule):
         trial, calm = hearing.trial, hearing.calm
         if not (trial.ending.is_success and trial.observation.is_whole and calm):
             return
+        if trial.ending.exit_code is None and self.survey.says_more(trial):
+            return  # a page keeps no log: its user has seen these words
         passed = [each for each in map(hearing.played, self.related(trial)) if not each.setbacks]
-        if trial.ending.exit_code is None and self.survey.says_more(trial, *passed):
-            return
         undone = _lost_run(trial, calm) or _lost_write(trial, calm) or self._short_list(trial, calm, passed)
         if undone is None and not any(each.is_success for each in trial.requests) and trial.hits:
             undone = "every request", "every request failed", "Look at each reply's status."

@@ -47,12 +47,13 @@ test("a toast counts after it has gone, and a clock and a background poll are no
       `setInterval(() => { document.title = new Date(); }, 1000);
       async function load() {
         const reply = await fetch(url, { headers, signal: AbortSignal.timeout(20000) });
+        if ([401, 403, 404].includes(reply.status)) clearInterval(polling);
         let text = "";
         for await (const part of reply.body.pipeThrough(new TextDecoderStream())) text += part;
         return JSON.parse(text).graphs.length;
       }
       const poll = () => load().catch(() => { show("That went wrong"); setTimeout(() => show(""), 4000); });
-      setInterval(poll, 30000);
+      const polling = setInterval(poll, 30000);
       poll()`,
     ),
   ));
