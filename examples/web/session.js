@@ -6,6 +6,7 @@ import { ApiError, send } from "./http.js";
 const STORAGE_KEY = "session";
 // However short a token's life, or however long: setTimeout fires at once if it is given more than 24 days.
 const REFRESH_SECONDS = { soonest: 10, latest: 86_400 };
+const FINAL_REFUSALS = [401, 403, 404];
 
 /** @typedef {{url: string, email: string, token: string, refreshAt: number}} Saved */
 
@@ -89,11 +90,21 @@ export class Session {
   /** Calls that need a refresh share one, as a refresh revokes the token that a second would send. */
   #refresh() {
     const { url, token } = this.#saved;
-    this.#refreshing ??= send("POST", `${url}/v1/auth/refresh`, { token, signal: this.signal })
-      .then((reply) => this.#keep(savedFrom(url, reply)))
-      .finally(() => {
+    this.#refreshing ??= send("POST", `${url}/v1/auth/refresh`, { token, signal: this.signal }).then(
+      (reply) => {
         this.#refreshing = null;
-      });
+        this.#keep(savedFrom(url, reply));
+      },
+      (error) => {
+        if (!FINAL_REFUSALS.includes(error.status)) {
+          this.#refreshing = null;
+          throw error;
+        }
+        // Asking again would not help. So this refresh stays the answer, and a reload leads to signing in.
+        if (!this.signal.aborted) sessionStorage.removeItem(STORAGE_KEY);
+        throw new ApiError(error.message, 401);
+      },
+    );
     return this.#refreshing;
   }
 
@@ -103,7 +114,7 @@ export class Session {
     if (this.signal.aborted) return;
     sessionStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
     clearTimeout(this.#timer);
-    // If this refresh fails, the next 401 tries again and reports it.
+    // If this refresh fails, the next 401 leads back to it and reports it.
     this.#timer = setTimeout(() => this.#refresh().catch(() => {}), saved.refreshAt - Date.now());
   }
 }

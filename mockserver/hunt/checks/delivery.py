@@ -81,7 +81,12 @@ class ChangedResult(OutcomeRule):
                 sees = f"It shows {plural(len(repeated), 'value')} of a list too often, such as {min(repeated)}."
                 yield self.flaw(f"items repeated {pages[0].route}", sees, _PAGES)
             elif missing := usual - anywhere:
-                if trial.ending.exit_code is None and trial.setbacks and self.survey.says_more(trial):
+                is_signed_out = any(view.asks_for_password for view in trial.ending.views[:1])
+                if (
+                    trial.ending.exit_code is None
+                    and (trial.setbacks or is_signed_out)
+                    and self.survey.says_more(trial)
+                ):
                     continue  # a page may put a failure, or its sign-in form, in the list's place
                 sees = f"It leaves out {plural(len(missing), 'value')} of a list, such as {min(missing)}."
                 yield self.flaw(f"items missing {pages[0].route}", sees, _PAGES)
