@@ -18,7 +18,7 @@ _MOST_PLACES = 300
 # A sum of rounded figures is off by more than its own rounding.
 _SLACK = 3
 # How people name a value, where that isn't the value itself.
-_OTHER_NAMES = {"completed": ("complet", "succe", "ok", "done", "applied"), "failed": ("fail", "error")}
+OTHER_NAMES = {"completed": ("complet", "succe", "ok", "done", "applied"), "failed": ("fail", "error")}
 
 
 class Fact(NamedTuple):
@@ -136,7 +136,7 @@ def _narrowed(measures: list[Measure], cell: Cell) -> list[Measure]:
 
 
 def _is_named(value: object, cell: Cell) -> bool:
-    names: Iterable[str] = _OTHER_NAMES.get(str(value), [str(value).lower()])
+    names: Iterable[str] = OTHER_NAMES.get(str(value), [str(value).lower()])
     return any(part.startswith(tuple(names)) for word in cell.label.split() for part in word.split("_"))
 
 

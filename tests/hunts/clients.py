@@ -177,6 +177,12 @@ PAIRS = {
         WALK + COUNT % "each != 'completed'" + "; print('waiting:', statuses.count('pending'))",
         WALK + COUNT % "each == 'failed'",
     ),
+    "pending-as-done": Pair(
+        "hidden-state",
+        case({**VARIED, "values": {"status": "pending"}}, entries=47),
+        WALK + "for each in entries(): print(each['id'], 'failed' if each['status'] == 'failed' else 'done')",
+        WALK + "for each in entries(): print(each['id'], 'failed' if each['status'] == 'failed' else '')",
+    ),
     "unlisted-writes": Pair(
         "hidden-state",
         case({**RUN, "outcome": "fail_after_writes"}),

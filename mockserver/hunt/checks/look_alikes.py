@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from mockserver.faults.fault import Outcome
 from mockserver.hunt.case import FLAG_OUTCOMES, Case
 from mockserver.hunt.checks.rule import Flaw, Harm, Hearing, OutcomeRule
-from mockserver.hunt.facts import cells_of
+from mockserver.hunt.facts import OTHER_NAMES, cells_of
 from mockserver.hunt.measures import RUNS
 from mockserver.hunt.observation import Run
 from mockserver.hunt.survey import Survey
@@ -74,7 +74,7 @@ def _partial(trial: Trial) -> list[Run]:
 
 
 class HiddenState(OutcomeRule):
-    """The client shows work that is pending as failed, or what was written as if it was not."""
+    """The client shows work that is pending as failed or done, or what was written as if it was not."""
 
     name, harm, meaning = "hidden-state", Harm.WRONG_RESULT, "it shows two states alike that a user must tell apart"
     # A client that warns of changes after every failure has told its user all the same.
@@ -102,9 +102,19 @@ class HiddenState(OutcomeRule):
             if any("fail" in line.text for line in new):
                 remedy = "`pending` means that the work goes on in the background. Show it apart from `failed`."
                 yield self.flaw("pending as failed", "It shows pending entries exactly as failed ones.", remedy)
+        elif len(twins) == 2 and self._shows_as_done(trial, twins[0]):
+            remedy = "`pending` means that the work goes on in the background, and may yet fail. Show it as it is."
+            yield self.flaw("pending as completed", "It shows pending entries as completed ones.", remedy)
         elif calm and not hearing.flaws and self._hides_writes(trial, calm):
             remedy = "A failed run's writes stay. Find them in its status or in the audit log, and show them."
             yield self.flaw("writes of a failed run", "It doesn't show the changes that a failed run made.", remedy)
+
+    def _shows_as_done(self, pending: Trial, failed: Trial) -> bool:
+        """Whether the rows that change with the entries' status call them done. A summary is fewer lines."""
+        as_failed, as_pending = self.survey.noise.differences(failed.results, pending.results)
+        own = {token for line in as_pending for token in line.tokens}.difference(*(line.tokens for line in as_failed))
+        done = {token for token in own if token.startswith(OTHER_NAMES["completed"])}
+        return sum(not done.isdisjoint(line.tokens) for line in as_pending) > 2 and "pend" not in " ".join(own)
 
     def _denies_write(self, trial: Trial, refused: Trial, calm: Trial) -> bool:
         """Whether its result gives a write whose reply was lost a state, and the same as if it had been refused."""
@@ -113,8 +123,9 @@ class HiddenState(OutcomeRule):
 
         def state_in(one: Trial) -> list[str]:
             """The first new words of the write's row; its reason follows them."""
-            new = one.own_words() - usual
-            words = [token for line in one.results if names & set(line.tokens) for token in line.tokens if token in new]
+            new = (one.own_words() | {"not"}) - usual
+            tokens = (token for line in one.results if names & set(line.tokens) for token in line.tokens)
+            words = [word for token in tokens for word in re.split("[-_]", token) if word in new]
             return words[: 2 if words[:1] == ["not"] else 1]
 
         state, is_hedged = state_in(trial), self._WARNS.search(" ".join(trial.own_words() - usual))

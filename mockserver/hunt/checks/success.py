@@ -101,7 +101,8 @@ class FalseSuccess(OutcomeRule):
             return False
         if len(walk) > 1:
             return trial.finished_walks[operation] < baseline.finished_walks[operation]
-        return "limit" in page.query and page.limit >= _WANTS_ALL and not self.survey.turns_pages(page)
+        asks_for_a_page = "limit" in page.query or "offset" in page.query
+        return asks_for_a_page and page.limit >= _WANTS_ALL and not self.survey.turns_pages(page)
 
     def _shows_end_of(self, trial: Trial, page: Request) -> bool:
         """Whether it used the page up, and not just its first few items."""
