@@ -58,7 +58,6 @@ class Site(NamedTuple):
     changes: bool  # it is no GET
     is_served: bool  # it got a 2xx that the contract describes
     events: int = 0  # in its reply, if that is a stream
-    items: int = 0  # on its page, if it asked for a list
     is_paged_by_offset: bool = False
     is_graphql: bool = False
     has_session: bool = False  # it carries a token that can expire

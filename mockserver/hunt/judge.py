@@ -44,10 +44,8 @@ class Judge:
         calm = played(trial.case.calm) if self.related(trial) else usual
         hearing = Hearing(trial, played, calm if calm and calm.ending.is_success else None)
         for rule in self._rules:
-            if usual or not list(rule.related(trial)):
-                hearing.flaws += (
-                    list(rule.check(hearing)) if rule.name == "hang" or not trial.ending.stopped_for else []
-                )
+            if rule.hears_stopped == bool(trial.ending.stopped_for) and (usual or not list(rule.related(trial))):
+                hearing.flaws += list(rule.check(hearing))
         if usual is None and trial.ending.is_success:
             hearing.not_judged.append(_NO_BASELINE)
         flaws = [*hearing.flaws, *(flaw for flaw in traffic_flaws(trial) if flaw.rule not in self._ignore)]

@@ -255,7 +255,6 @@ def _fitting(request: Request, trial: Trial) -> Iterator[Keys]:
         is_graphql=request.operation == GRAPHQL_ID,
         is_served=request.is_success and bool(request.operation),
         events=len(request.events),
-        items=len(items_of(request)),
         is_paged_by_offset=request.paged_by == "offset",
         has_session=request.token is not None and not request.operation.startswith(("refresh", "logout")),
     )

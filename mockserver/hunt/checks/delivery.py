@@ -21,7 +21,7 @@ class ChangedResult(OutcomeRule):
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial, calm = hearing.trial, hearing.calm
-        if calm is None or not trial.observation.is_whole or trial.ending.stopped_for or trial.ending.crash:
+        if calm is None or not trial.observation.is_whole or trial.ending.crash:
             return
         if trial.observation.skipped_entries and trial.ending.is_success:
             sees = (
@@ -81,12 +81,8 @@ class ChangedResult(OutcomeRule):
                 sees = f"It shows {plural(len(repeated), 'value')} of a list too often, such as {min(repeated)}."
                 yield self.flaw(f"items repeated {pages[0].route}", sees, _PAGES)
             elif missing := usual - anywhere:
-                is_signed_out = any(view.asks_for_password for view in trial.ending.views[:1])
-                if (
-                    trial.ending.exit_code is None
-                    and (trial.setbacks or is_signed_out)
-                    and self.survey.says_more(trial)
-                ):
+                has_reason = trial.setbacks or any(view.asks_for_password for view in trial.ending.views[:1])
+                if trial.ending.exit_code is None and has_reason and self.survey.says_more(trial):
                     continue  # a page may put a failure, or its sign-in form, in the list's place
                 sees = f"It leaves out {plural(len(missing), 'value')} of a list, such as {min(missing)}."
                 yield self.flaw(f"items missing {pages[0].route}", sees, _PAGES)
@@ -109,7 +105,7 @@ class ChangedResult(OutcomeRule):
             times = max(-(-count // calm.progress[message]) for message, count in usual.items())
         else:
             # Only a fault led it to the stream, so there is nothing to go by but the same line twice.
-            same = Counter((message, line.words) for message, line in _sightings(trial.lines, trial.progress))
+            same = Counter((message, line.words) for message, line in _mentions(trial.lines, trial.progress))
             is_new = not any(each.events for each in calm.requests)
             times, now = 1, Counter({message: count for (message, _), count in same.most_common()[::-1] if is_new})
         if any(count > times * trial.progress[message] for message, count in now.items()):
@@ -142,7 +138,7 @@ def _streamed_to_the_end(trial: Trial) -> bool:
     return faults == {"split"} or (ended == {run.id for run in trial.runs} and faults <= {"close", "drop"})
 
 
-def _sightings(lines: list[Line], names: Collection[str]) -> Iterator[tuple[str, Line]]:
+def _mentions(lines: list[Line], names: Collection[str]) -> Iterator[tuple[str, Line]]:
     """Each name or phrase that a line shows. A dump of raw events repeats what the wire repeats, so it is none."""
     phrases = [name for name in names if " " in name]
     for line in lines:
@@ -153,10 +149,10 @@ def _sightings(lines: list[Line], names: Collection[str]) -> Iterator[tuple[str,
 
 def _counts(calm: Trial, trial: Trial, names: Collection[str]) -> tuple[Counter[str], Counter[str]]:
     """How often each shows the names, on lines like the calm one's: a log may well repeat what a retry brought."""
-    seen = list(_sightings(calm.lines, names))
+    seen = list(_mentions(calm.lines, names))
     seen = [each for each in seen if each[1].output != LOG] or seen
     usual = {_opening(line, name) for name, line in seen}
-    now = (name for name, line in _sightings(trial.lines, names) if _opening(line, name) in usual)
+    now = (name for name, line in _mentions(trial.lines, names) if _opening(line, name) in usual)
     return Counter(name for name, _ in seen), Counter(now)
 
 

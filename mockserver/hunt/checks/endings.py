@@ -26,12 +26,10 @@ class Hang(OutcomeRule):
     """The client was still running when its time was up, and nothing that it waited for would have come."""
 
     name, harm, meaning = "hang", Harm.HANG, "it doesn't end"
-    explains = ("abandoned-run",)
+    explains, hears_stopped = ("abandoned-run",), True
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial, timeout = hearing.trial, self.terms.timeout
-        if not trial.ending.stopped_for:
-            return
         cause, doing, remedy = _waiting_for(trial)
         if trial.ending.stopped_for == "flood":
             yield self.flaw("flood", f"It printed without end, and was {doing}.", remedy)

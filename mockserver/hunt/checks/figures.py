@@ -30,7 +30,7 @@ class WrongFigure(OutcomeRule):
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial = hearing.trial
-        if trial.ending.stopped_for or trial.ending.crash or not trial.observation.is_whole:
+        if trial.ending.crash or not trial.observation.is_whole:
             return
         cells, truth = cells_of(trial, self.survey.noise), Measures(trial)
         for place, fact in self.survey.facts.items():

@@ -50,6 +50,7 @@ class OutcomeRule(ABC):
     harm: ClassVar[Harm]
     meaning: ClassVar[str]  # completes "It is broken when"
     explains: ClassVar[tuple[str, ...]] = ()  # the rules whose flaws are no further bugs beside one of this rule's
+    hears_stopped: ClassVar[bool] = False  # it hears the trials whose client had to be ended, in place of the others
 
     def __init__(self, survey: Survey, terms: Terms) -> None:
         self.survey, self.terms = survey, terms
