@@ -49,13 +49,18 @@ def _wait(attempt: Callable[[float | None], Any], timeout: float | None) -> Any:
 
 
 def _ask_if_all_wait() -> None:
-    with _Clock.lock, suppress(OSError, ValueError):
+    with _Clock.lock:
         deadlines = [deadline for looked, deadline in list(_Clock.waiting.values()) if looked == _Clock.round]
-        # An alarm goes by the real clock.
-        if _Clock.mock and len(deadlines) == threading.active_count() and not signal.getitimer(signal.ITIMER_REAL)[0]:
-            _Clock.mock.sendall(b"%f 0\n" % (min(deadlines) - time.monotonic()))
+        if not _Clock.mock or len(deadlines) != threading.active_count():
+            return
+        # An alarm goes by the real clock. So it is stopped meanwhile, and set again for what is left of it.
+        began, (alarm, interval) = time.monotonic(), signal.setitimer(signal.ITIMER_REAL, 0)
+        with suppress(OSError, ValueError):
+            _Clock.mock.sendall(b"%f 0\n" % min(min(deadlines) - began, alarm or _FOREVER))
             _Clock.skipped = float(_receive(_Clock.mock, 100))
             _Clock.round += 1
+        if alarm:
+            signal.setitimer(signal.ITIMER_REAL, max(began + alarm - time.monotonic(), 1e-6), interval)
 
 
 def install() -> None:
@@ -104,7 +109,7 @@ def _receive_when_readable(real: Any, connection: socket.socket, *arguments: Any
     def is_readable(seconds: float | None) -> bool:
         try:
             return bool(_select([connection], [], [], seconds)[0])
-        except (OSError, ValueError):
+        except ValueError:  # and no OSError, which an alarm's handler may raise
             return True  # the real call says what is wrong
 
     timeout = connection.gettimeout()
