@@ -285,6 +285,13 @@ def test_a_variation_changes_replies_and_keeps_the_contract(open_api, dialect, k
         assert kind == "extend" or {finding.side for finding in judge(exchange, dialect).findings} <= {"client"}
 
 
+def test_short_times_lose_only_a_fraction_that_is_zero(open_api):
+    times = ["2026-01-10T10:00:00.250000Z", "2026-01-10T10:00:00Z"]
+    graph = {"id": "*", "audit": {"generate": 0, "entries": [{"occurred_at": time} for time in times]}}
+    api = faulty(open_api, {"do": "short_times"}, graphs=[graph])
+    assert [entry["occurred_at"] for entry in api.http.get(AUDIT).json()["entries"]] == times
+
+
 def test_a_variation_can_name_its_fields(open_api):
     reply = faulty(open_api, {"route": "run", "do": "nullify", "fields": ["metadata"]}).sync().json()
     assert (reply["metadata"], reply["tokens_used"] is None) == (None, False)

@@ -361,6 +361,20 @@ class Extend(Variation):
 
 
 @declare
+class ShortTimes(Variation):
+    """Writes a time that falls on a whole second with no fraction, as the service's Python does."""
+
+    name, title, alters_reply = "short_times", "Write whole seconds with no fraction", False
+    remedy = "A time has a fraction only if it needs one. Read it with an ISO 8601 parser, and not by a fixed format."
+    _NO_FRACTION = re.compile(r"^(\d{4}-\d\d-\d\dT[\d:]{8})\.0+(Z|\+00:00|)$")
+
+    def vary(self, fault: Fault, schema: dict[str, Any], value: Any, withheld: set[str]) -> None:
+        for holder in variations.records(schema, value):
+            texts = [(name, field) for name, field in holder.items() if isinstance(field, str)]
+            holder.update((name, self._NO_FRACTION.sub(r"\1\2", text)) for name, text in texts)
+
+
+@declare
 class VaryItems(Variation):
     """Gives about a third of a list's items other values. Their ids pick them, so every page and retry agrees."""
 

@@ -50,7 +50,7 @@ class Trial:
     @staticmethod
     def words_in(value: object) -> set[str]:
         """Those of its texts, if it is JSON. Ids, marks and the names of fields are none."""
-        return set(_WORD.findall(MARK.sub("", " ".join(set(_texts(value))).lower())))
+        return set(_WORD.findall(MARK.sub("", " ".join(set(texts_in(value))).lower())))
 
     def names_in(self, operation: str) -> set[str]:
         """The ids and names that only this list's items hold, by which they can be found in an output."""
@@ -134,9 +134,9 @@ def is_last_page(page: Request) -> bool:
     return count < page.limit or (int(offset) if offset.isdecimal() else 0) + count >= total
 
 
-def _texts(value: object) -> Iterator[str]:
+def texts_in(value: object) -> Iterator[str]:
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from (part,) if isinstance(part, str) else _texts(part)
+            yield from (part,) if isinstance(part, str) else texts_in(part)
     elif isinstance(value, str):
         yield value

@@ -54,7 +54,8 @@ def for_search(baseline: Trial) -> Iterator[Case]:
         yield Case(dialect, (), _world(baseline, 0))
         yield Case(dialect, (), _world(baseline, _LARGE_LOG))
     if AUDIT in operations:
-        yield Case(dialect, (), _crowded(baseline, operations[AUDIT]))
+        yield Case(dialect, (), crowded := _crowded(baseline, operations[AUDIT]))
+        yield Case(dialect, ({"route": operations[AUDIT].route, "do": "short_times"},), crowded)
     if "getCreditSummary" in operations:
         yield Case(dialect, (), {"graphs": [{"id": "*", "credits": _LOW_BALANCE}]})
     if login := operations.get("loginUser"):
@@ -98,6 +99,8 @@ def _crowded(baseline: Trial, page: Request) -> dict[str, Any]:
     """A bulk import inside the client's own filter, where neither a time nor an operation's id tells entries apart."""
     like = next(iter(items_of(page)), {})
     shared = {name: like[name] for name in ("occurred_at", "surface", "operation_name", "user_id") if like.get(name)}
+    if "occurred_at" in shared:
+        shared["occurred_at"] = shared["occurred_at"][:19] + "Z"  # a whole second, for `short_times`
     pages_by_time = len({each.query.get("until") for each in baseline.requests if each.operation == AUDIT}) > 1
     count = page.limit + 9 if pages_by_time else 19
     entry = {**shared, "operation_id": page.query.get("operation_id", "op_import"), "repeat": count}

@@ -10,7 +10,7 @@ from mockserver.hunt.facts import OTHER_NAMES, cells_of
 from mockserver.hunt.measures import RUNS
 from mockserver.hunt.observation import Run
 from mockserver.hunt.survey import Survey
-from mockserver.hunt.trial import Trial
+from mockserver.hunt.trial import Trial, texts_in
 from mockserver.hunt.worlds import PENDING
 from mockserver.simulation.run_record import CEILING
 from mockserver.simulation.states import State
@@ -119,7 +119,7 @@ class HiddenState(OutcomeRule):
     def _denies_write(self, trial: Trial, refused: Trial, calm: Trial) -> bool:
         """Whether its result gives a write whose reply was lost a state, and the same as if it had been refused."""
         lost = next(each for each in trial.setbacks if each.is_write and each.fault)
-        names, usual = trial.words_in(lost.body), trial.words_in(calm.text)
+        names, usual = {*trial.words_in(lost.body), *map(str.lower, texts_in(lost.body))}, trial.words_in(calm.text)
 
         def state_in(one: Trial) -> list[str]:
             """The first new words of the write's row; its reason follows them."""
