@@ -1,6 +1,7 @@
 """How long a whole hunt takes, beside the released commit's in the same run."""
 
 import subprocess
+from math import ceil
 from statistics import median
 from time import monotonic
 from typing import Any
@@ -15,6 +16,7 @@ from benchmarks.servers import OURS, ROOT, environment
 
 _SDK = Subject("examples/tutorial/with_sdk.py", ROOT / "examples/tutorial/with_sdk.py")
 _RELEASED_JOBS = "2"
+_AIM = 10  # times sooner
 
 
 def measure(bench: Bench) -> list[Target]:
@@ -22,14 +24,17 @@ def measure(bench: Bench) -> list[Target]:
     for client in (_SDK, *clients_of("first").values()):
         note(f"hunting {client.name}")
         ours = _hunt(client, bench.command(OURS), "auto", 3600)
-        released = _hunt(client, bench.command(RELEASED), _RELEASED_JOBS, bench.released_max_time)
+        note(f"{ours['seconds']:.1f} s: {', '.join(bug['id'] for bug in ours['bugs']) or 'no bug'}")
+        # Past the aim there is nothing to learn. A hunt that is stopped gives a ratio that is too low.
+        max_time = min(bench.released_max_time, ceil(_AIM * ours["seconds"]))
+        released = _hunt(client, bench.command(RELEASED), _RELEASED_JOBS, max_time)
         rows.append((client.name, *_cells(ours), *_cells(released)))
         if client is _SDK:
             ratio = ours["seconds"] / median(_one_run(bench) for _ in range(5))
             targets.append(Target(f"A hunt of {client.name}, over one `run`", ratio, "at most", 70, 30))
         else:
             ratio = released["seconds"] / ours["seconds"]
-            targets.append(Target(f"A hunt of {client.name}: how much sooner", ratio, "at least", 5, 10))
+            targets.append(Target(f"A hunt of {client.name}: how much sooner", ratio, "at least", 5, _AIM))
     head = ("Client", "Cases", "Bugs", "Seconds", f"{RELEASED}: cases", "Bugs", "Seconds")
     print_table(f"A whole hunt, with `--jobs auto` and `--jobs {_RELEASED_JOBS}`", head, rows)
     return targets
