@@ -67,7 +67,7 @@ class Hang(ReplyKind, EndingKind):
     name, title, carries_out, stalls = "hang", "Never answer", False, True
 
     def tries(self, site: Site) -> Tries:
-        return [*list(_midway(site))[:1], *_once_if(not site.changes)]
+        return [*list(_midway(site))[:1], *_once_if(site.is_write or not site.changes)]
 
     async def answer(self, fault: Fault, wire: Wire, carry_out: CarryOut) -> None:
         await wire.hang()

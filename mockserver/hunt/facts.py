@@ -82,8 +82,10 @@ def moved_cells(fact: Fact, facts: Iterable[Fact], trial: Trial) -> list[Cell]:
     rows = [line for line in trial.lines if (line.output, line.key[2 : 2 + length]) == (key[0], key[2 : 2 + length])]
     if not fact.is_of_one_run or len(rows) != 1 or index >= len(rows[0].cells):
         return []
-    cell, is_as_wide = rows[0].cells[index], rows[0].key[1] == key[1]
-    return [cell] if is_as_wide or (cell.label and cell.label == fact.label) else []
+    cell, of_any_run = rows[0].cells[index], fact.measures[0]._replace(where=())
+    # Under other words it may be any number, such as an HTTP status. A default or another run's figure is no chance.
+    is_stand_in = not cell.text.strip("0.,") or _fits(cell, of_any_run, Measures(trial), 1)
+    return [cell] if (is_stand_in and rows[0].key[1] == key[1]) or (cell.label and cell.label == fact.label) else []
 
 
 def learn_facts(baseline: Trial, small_worlds: Sequence[Trial], noise: Noise) -> list[Fact]:

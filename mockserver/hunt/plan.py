@@ -252,6 +252,7 @@ def _fitting(request: Request, trial: Trial) -> Iterator[Keys]:
     yield {"status": 500}
     site = Site(
         changes=request.method != "GET" and request.operation != GRAPHQL_ID,
+        is_write=request.is_write,
         is_graphql=request.operation == GRAPHQL_ID,
         is_served=request.is_success and bool(request.operation),
         events=len(request.events),

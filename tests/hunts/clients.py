@@ -170,6 +170,9 @@ PAIRS = {
     ),
     "unknown-balance": Pair("wrong-figure", case(NO_BALANCE), "ask();" + BALANCE % 0, "ask();" + BALANCE % "'unknown'"),
     "failed-run-for-free": Pair("wrong-figure", case({**RUN, "outcome": "fail"}), COSTS % 0, COSTS % "'unknown'"),
+    "status-in-a-costs-place": Pair(
+        "wrong-figure", case({**RUN, "outcome": "fail"}), COSTS % "costs['wages']", COSTS % "'with error 500'"
+    ),
     "one-dialects-tokens": Pair("wrong-figure", case(), TOKENS % 0, TOKENS % "used.get('output')"),
     "pending-counted": Pair(
         "wrong-figure",
