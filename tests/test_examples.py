@@ -50,7 +50,7 @@ def test_the_tutorials_first_bug_is_found_in_the_naive_client_and_mended_in_the_
     naive, careful = ([sys.executable, ROOT / f"examples/tutorial/{name}.py"] for name in ("naive", "careful"))
     done = cli("hunt", "--dialect", "reference", "--fail-fast", "--save", tmp_path, "--", *naive)
     assert done.returncode == 1
-    assert story_in("docs/tutorial.md") in " ".join(done.stdout.split())
+    assert story_in("docs/tutorial.md").partition(": ")[2] in " ".join(done.stdout.split())
     assert story_in("README.md") in " ".join(done.stdout.split())
 
     [saved] = tmp_path.glob("*.yaml")

@@ -1,6 +1,6 @@
 """A small client that passes `mockserver drill` and `mockserver hunt`: it asks a question, then reads the audit log.
 
-mockserver hunt -- python examples/python/client.py --timeout 2 --deadline 2
+mockserver hunt --jobs auto -- python examples/python/client.py
 """
 
 import argparse
