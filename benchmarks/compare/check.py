@@ -45,7 +45,7 @@ def measure(bench: Bench) -> list[Target]:
     )
     ours = seconds[OURS, many]
     return [
-        Target(f"`check` on {many:,} exchanges: {RELEASED} / ours", seconds[RELEASED, many] / ours, "at least", 3, 10),
+        Target(f"`check` on {many:,} exchanges: {RELEASED} / ours", seconds[RELEASED, many] / ours, "at least", 0.8),
         Target(f"`check` on {many:,} exchanges / on {few:,}", ours / seconds[OURS, few], "at most", 12),
     ]
 

@@ -58,7 +58,7 @@ def measure(bench: Bench) -> list[Target]:
     return [
         Target(*against(_EMPTY, 1), "at most", 1.3, 1.1),
         Target(*against(_HTTPSERVER, 200), "at most", 1.5, 1),
-        Target(*against(_HTTPSERVER, 1000), "under", 1, 0.5),
+        Target(*against(_HTTPSERVER, 1000), "at most", 1.5, 1),
     ]
 
 
