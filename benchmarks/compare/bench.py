@@ -12,7 +12,7 @@ from benchmarks.servers import OURS, ROOT, Program, ours, start_ms, world
 
 RELEASED = f"mockserver at {RELEASED_COMMIT}"
 # How much worse than the released commit's a figure may be.
-ALLOWANCE = 0.2
+ALLOWANCE = 0.15
 
 
 @dataclass

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from benchmarks.calls import SCRIPTED_RUN, Call, Client, Unmeasurable, control, page, run, stream
-from benchmarks.compare.bench import RELEASED, Bench
+from benchmarks.compare.bench import ALLOWANCE, RELEASED, Bench
 from benchmarks.compare.installs import RELEASED_COMMIT
 from benchmarks.compare.targets import Target
 from benchmarks.script import note, print_table
@@ -45,7 +45,12 @@ def measure(bench: Bench) -> list[Target]:
     )
     ours = seconds[OURS, many]
     return [
-        Target(f"`check` on {many:,} exchanges: {RELEASED} / ours", seconds[RELEASED, many] / ours, "at least", 0.8),
+        Target(
+            f"`check` on {many:,} exchanges: {RELEASED} / ours",
+            seconds[RELEASED, many] / ours,
+            "at least",
+            1 - ALLOWANCE,
+        ),
         Target(f"`check` on {many:,} exchanges / on {few:,}", ours / seconds[OURS, few], "at most", 12),
     ]
 
