@@ -35,7 +35,7 @@ def entries_in(file):
 
 
 def test_a_closed_terminal_still_gets_the_file_written(spawn, tmp_path):
-    served = spawn("serve", "--har", "out.har", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    served = spawn("serve", "--har", "out.har")
     served.http.get(AUDIT)
     served.process.stdout.close()
     served.http.get(AUDIT)

@@ -69,7 +69,7 @@ def cells_of(trial: Trial, noise: Noise) -> dict[Place, list[Cell]]:
     return cells
 
 
-def moved_cells(fact: Fact, facts: Iterable[Fact], trial: Trial) -> list[Cell]:
+def moved_cells(fact: Fact, facts: Iterable[Fact], trial: Trial, truth: Measures) -> list[Cell]:
     """A run's own figure in a row whose other words have changed, as when its status is another.
 
     The row is known by the words that open it, if they tell it from the rows of all other runs.
@@ -84,7 +84,7 @@ def moved_cells(fact: Fact, facts: Iterable[Fact], trial: Trial) -> list[Cell]:
         return []
     cell, of_any_run = rows[0].cells[index], fact.measures[0]._replace(where=())
     # Under other words it may be any number, such as an HTTP status. A default or another run's figure is no chance.
-    is_stand_in = not cell.text.strip("0.,") or _fits(cell, of_any_run, Measures(trial), 1)
+    is_stand_in = not cell.text.strip("0.,") or _fits(cell, of_any_run, truth, 1)
     return [cell] if (is_stand_in and rows[0].key[1] == key[1]) or (cell.label and cell.label == fact.label) else []
 
 

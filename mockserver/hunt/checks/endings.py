@@ -112,7 +112,7 @@ class Brittle(OutcomeRule):
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial, ending = hearing.trial, hearing.trial.ending
         failure = next((flaw for flaw in hearing.flaws if flaw.rule in self.explains[:3]), None)
-        gave_up = not (ending.is_success or ending.stopped_for or ending.crash)
+        gave_up = not (ending.is_success or ending.crash)
         labels = [part for hit in trial.hits for part in (hit.fault or "").split("+")]
         remedies = [_remedy_for(label) for label in labels]
         place = trial.hits[-1].label if trial.hits else "another world"

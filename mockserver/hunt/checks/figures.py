@@ -33,8 +33,9 @@ class WrongFigure(OutcomeRule):
         if trial.ending.crash or not trial.observation.is_whole:
             return
         cells, truth = cells_of(trial, self.survey.noise), Measures(trial)
-        for place, fact in self.survey.facts.items():
-            shown = cells.get(place) or (fact.is_of_one_run and moved_cells(fact, self.survey.facts.values(), trial))
+        facts = self.survey.facts
+        for place, fact in facts.items():
+            shown = cells.get(place) or (fact.is_of_one_run and moved_cells(fact, facts.values(), trial, truth))
             if shown and (cell := fact.false_cell(shown, truth)):
                 twins = [twin for twin in map(hearing.played, self.related(trial)) if self._is_true_in(fact, twin)]
                 if twins and self._could_know(fact, trial, twins[0], cell.text):

@@ -30,7 +30,7 @@ class PartialAsWhole(OutcomeRule):
     def related(self, trial: Trial) -> Iterable[Case]:
         """The same run flagged as whole, and then as stopped by the other limit."""
         case = trial.case
-        if not _partial(trial) or trial.ending.crash or trial.ending.stopped_for:
+        if not _partial(trial) or trial.ending.crash:
             return ()
         if not case.has(*FLAG_OUTCOMES):
             return () if case.faults else [case.plus({"route": "run", "outcome": Outcome.WHOLE.value})]
