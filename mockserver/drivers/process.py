@@ -2,17 +2,13 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import IO, Any, Protocol
 
-import psutil
-
 from mockserver import limits
-from mockserver.drivers.environment import CASE_DIR
+from mockserver.drivers.offspring import Offspring
 from mockserver.hunt.observation import StopReason
 from mockserver.server.sockets import StartError
 from mockserver.text import printable
@@ -48,12 +44,11 @@ def spawn_unseen(command: Sequence[str], variables: Mapping[str, str]) -> Child:
 
 
 class Process:
-    """A running command. Its value of CASE_DIR, which no other has, tells which processes came from it."""
+    """A running command."""
 
     def __init__(self, start: Callable[[], Child], case_dir: str) -> None:
         self.stopped_for: StopReason | None = None
-        self._case_dir = case_dir
-        self._strangers = set(psutil.pids())
+        self._offspring = Offspring(case_dir)
         self._has_ended = False
         self._child = start()
 
@@ -90,27 +85,4 @@ class Process:
                     return
 
     def _kill_all(self) -> None:
-        # Again and again, as one of them may start another meanwhile.
-        killed: set[int] = set()
-        while offspring := [each for each in self._offspring() if each.pid not in killed]:
-            for process in offspring:
-                killed.add(process.pid)
-                with suppress(psutil.Error):
-                    process.kill()
-        if hasattr(os, "killpg"):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-
-    def _offspring(self) -> list[psutil.Process]:
-        """The command's processes, also those that have left its group or lost their parent."""
-        found = []
-        for pid in set(psutil.pids()) - self._strangers:
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                is_in_session = hasattr(os, "getsid") and os.getsid(pid) == self._child.pid
-                if is_in_session or process.environ().get(CASE_DIR) == self._case_dir:
-                    found += [process, *process.children(recursive=True)]
-        if not self._has_ended:
-            with suppress(psutil.Error):
-                found.append(psutil.Process(self._child.pid))
-        return found
+        self._offspring.kill(self._child.pid, has_leader_ended=self._has_ended)
