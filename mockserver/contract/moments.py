@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 SECOND = 1_000_000
 DAY = 86400 * SECOND
@@ -29,7 +30,12 @@ def moment_of(time: datetime) -> int:
 
 def month_start(moment: int) -> int:
     """The first instant of the calendar month."""
-    day = _EPOCH + moment * _MICROSECOND
+    return _month_start_of(moment // DAY)
+
+
+@lru_cache(maxsize=64)  # every charge asks
+def _month_start_of(day_number: int) -> int:
+    day = _EPOCH + timedelta(days=day_number)
     return (datetime(day.year, day.month, 1) - _EPOCH) // _MICROSECOND
 
 

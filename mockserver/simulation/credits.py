@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -30,7 +30,7 @@ class Transaction(Struct, frozen=True):
     is_manual: bool = False  # a test set the balance
 
 
-class Totals(NamedTuple):
+class Totals(Struct, frozen=True):
     """The model calls of a period: how many, their cost, and the times of the first and the last."""
 
     charges: int = 0

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 import orjson
 
 from mockserver.contract.exchange import Exchange
@@ -12,8 +13,8 @@ from mockserver.contract.violations import Violation
 from mockserver.traffic.findings import Finding
 from mockserver.traffic.sse import StreamEvent, is_event_stream, read_events
 
-NOT_JSON = object()
-_UNREAD = object()
+# Leaves each field's value as text. The rules read few of them, and a page of entries is dear to build.
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class Evidence:
@@ -21,7 +22,7 @@ class Evidence:
 
     __slots__ = (
         *("exchange", "operation", "dialect", "trusts_reply", "body", "violations", "reply_body", "reply_findings"),
-        *("_reply", "_events"),
+        *("_reply_fields", "_events"),
     )
 
     def __init__(self, exchange: Exchange, operation: Operation, dialect: str | None, trusts_reply: bool) -> None:
@@ -30,7 +31,7 @@ class Evidence:
         self.trusts_reply = trusts_reply  # our own server wrote it, and it is not to be checked
         self.reply_body = exchange.reply_body
         self.reply_findings: list[Finding] | None = None  # shared by the two rules about replies
-        self._reply: Any = _UNREAD
+        self._reply_fields: dict[str, msgspec.Raw] | None = None
         self._events: list[StreamEvent] | None = None
         self.body: Any = None  # the request's, parsed
         self.violations: list[Violation] = []
@@ -42,20 +43,21 @@ class Evidence:
             self.body = request_object(exchange.body)
 
     @property
-    def reply(self) -> Any:
-        """The reply's JSON, or NOT_JSON."""
-        if self._reply is _UNREAD:
+    def reply_fields(self) -> dict[str, msgspec.Raw]:
+        """The fields of the reply's JSON object, unparsed; none if it holds no object."""
+        if self._reply_fields is None:
             try:
-                self._reply = orjson.loads(self.reply_body or b"")
-            except orjson.JSONDecodeError:
-                self._reply = NOT_JSON
-        return self._reply
+                self._reply_fields = _FIELDS.decode(self.reply_body or b"")
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                self._reply_fields = {}
+        return self._reply_fields
 
-    @property
-    def reply_fields(self) -> dict[str, Any]:
-        """The reply's JSON object; empty if it holds none."""
-        reply = self.reply
-        return reply if isinstance(reply, dict) else {}
+    def reply_field(self, name: str) -> Any:
+        """A field's value; None if it is missing or can't be read."""
+        try:
+            return orjson.loads(bytes(self.reply_fields.get(name, b"null")))
+        except orjson.JSONDecodeError:
+            return None
 
     @property
     def is_stream(self) -> bool:

@@ -12,7 +12,7 @@ from jsonschema_rs import Draft202012Validator
 from mockserver.contract.document import document, event_schemas, resolve_in, response_in
 from mockserver.contract.exchange import Exchange
 from mockserver.contract.operations import Operation
-from mockserver.traffic.evidence import NOT_JSON, Evidence
+from mockserver.traffic.evidence import Evidence
 
 _JSON, _EVENTS = "application/json", "text/event-stream"
 
@@ -44,8 +44,7 @@ def is_plainly_valid(evidence: Evidence) -> bool:
     try:
         if media_type == _EVENTS:
             return all(_is_valid_event(evidence.dialect, event.name, event.data) for event in evidence.events)
-        reply = evidence.reply
-        return media_type == _JSON and reply is not NOT_JSON and expected.bodies[_JSON].is_valid(reply)
+        return media_type == _JSON and expected.bodies[_JSON].is_valid(orjson.loads(evidence.reply_body))
     except ValueError:  # not JSON, or nested too deep for the validator
         return False
 

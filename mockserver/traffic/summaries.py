@@ -17,6 +17,8 @@ from mockserver.traffic.callers import session_user
 from mockserver.traffic.evidence import Evidence
 from mockserver.traffic.masking import masked_url, secrets_in
 
+Filters = frozenset[tuple[str, int]]  # query parameters by name, with a hash of each value
+
 FOREVER = float("inf")
 GONE = "gone"  # the state of a run whose routes answer 404
 STREAM, STATUS, CANCEL = "streamOperationEvents", "getOperationStatus", "cancelOperation"
@@ -69,6 +71,7 @@ class RequestSummary(Struct):
     retry_after: float | None = None  # in seconds
     cursor: str | None = None
     next_cursor: str | None = None
+    filters: Filters = frozenset()  # of a list
     idempotency_key: int | None = None  # its hash, or that of an external id, which does as well
     header_key: int | None = None  # the hash of the Idempotency-Key header itself
     run_state: str | None = None  # what the client was told of the run: a State's value, or GONE
@@ -175,9 +178,9 @@ def summary_of(evidence: Evidence) -> RequestSummary:
     elif summary.starts_run:
         _read_start_of_run(evidence, summary)
     elif "cursor" in operation.query_parameters:
-        summary.cursor = exchange.query.get("cursor")
-        summary.next_cursor = _text(evidence.reply_fields.get("next_cursor")) if summary.is_success else None
-        if operation.id == RUN_RECORDS and isinstance(runs := evidence.reply_fields.get("runs"), list):
+        summary.cursor, summary.filters = exchange.query.get("cursor"), _filters_of(evidence)
+        summary.next_cursor = _text(evidence.reply_field("next_cursor")) if summary.is_success else None
+        if operation.id == RUN_RECORDS and isinstance(runs := evidence.reply_field("runs"), list):
             summary.finished_runs = tuple(_text(run.get("operation_id")) or "" for run in runs if isinstance(run, dict))
     elif is_named_write(operation):
         # The service refuses a second object with the same external_id, which makes a retry as safe as a key does.
@@ -186,14 +189,23 @@ def summary_of(evidence: Evidence) -> RequestSummary:
         summary.idempotency_key = hash(key) if key else None
         summary.header_key = hash(sent) if (sent := exchange.headers.get("idempotency-key")) else None
         if status == 202 and operation.id == AUTO_MAP:
-            summary.run_id, summary.run_state = _text(evidence.reply_fields.get("operationId")), "pending"
-            summary.is_replay = evidence.reply_fields.get("idempotentReplay") is True
+            summary.run_id, summary.run_state = _text(evidence.reply_field("operationId")), "pending"
+            summary.is_replay = evidence.reply_field("idempotentReplay") is True
     summary.ends_run |= summary.run_state in _ENDS
     return summary
 
 
 def _text(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def _filters_of(evidence: Evidence) -> Filters:
+    """`since` counts by its name alone, as it may move with the clock. A cursor makes `until` needless."""
+    return frozenset(
+        (name, 0 if name == "since" else hash(value))
+        for name, value in evidence.exchange.query.pairs
+        if value and name in evidence.operation.query_parameters and name not in ("cursor", "limit", "until")
+    )
 
 
 def _what_is_asked(evidence: Evidence) -> object:
@@ -230,8 +242,7 @@ def _read_start_of_run(evidence: Evidence, summary: RequestSummary) -> None:
     exchange = evidence.exchange
     if not summary.is_success or evidence.reply_body is None:
         return
-    reply = evidence.reply_fields
-    summary.run_id, error = _text(reply.get("operation_id")), reply.get("error_details")
+    summary.run_id, error = _text(evidence.reply_field("operation_id")), evidence.reply_field("error_details")
     if exchange.status == 202:
         summary.run_state = "pending"
     elif not isinstance(error, dict):
@@ -256,9 +267,8 @@ def _read_news_of_run(evidence: Evidence, summary: RequestSummary) -> None:
     elif asked == STREAM:
         _read_stream(evidence, summary)
     else:
-        reply = evidence.reply_fields
-        summary.run_state = _STATES.get(_text(reply.get("status")) or "")
-        summary.has_writes = summary.run_state == "failed" and bool(reply.get("writes"))
+        summary.run_state = _STATES.get(_text(evidence.reply_field("status")) or "")
+        summary.has_writes = summary.run_state == "failed" and bool(evidence.reply_field("writes"))
         summary.reads_final_status = asked == STATUS and summary.run_state in FINAL
 
 

@@ -26,7 +26,7 @@ class MissingCredential(RequestRule):
         if not _is_refused(evidence):
             return
         # Browsers take credentials out of a HAR file, so only the reply can tell that there was none.
-        credential, detail = evidence.exchange.credential, evidence.reply_fields.get("detail")
+        credential, detail = evidence.exchange.credential, evidence.reply_field("detail")
         if credential is None and detail == "Authentication required":
             yield self.finding(location="header")
         # With no credential at all, asking /v1/auth/me is how an app learns that nobody is signed in.

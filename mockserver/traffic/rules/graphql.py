@@ -20,7 +20,7 @@ class GraphQLError(RequestRule):
 
     def check(self, evidence: Evidence) -> Iterator[Finding]:
         if evidence.operation.id == GRAPHQL_ID and evidence.exchange.status == 200 and evidence.is_from_service:
-            for error in evidence.reply_fields.get("errors", [])[:_MOST_ERRORS]:
+            for error in (evidence.reply_field("errors") or [])[:_MOST_ERRORS]:
                 message = shorten(scrub(error["message"], secrets_of(evidence.exchange)), 300)
                 is_anonymous = error.get("extensions", {}).get("code") == "UNAUTHENTICATED"
                 remedy = "Send a key or a token; only introspection needs none." if is_anonymous else ""

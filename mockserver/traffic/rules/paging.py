@@ -1,12 +1,10 @@
 """Rules about walking through pages with a cursor."""
 
 from collections.abc import Iterator
-from urllib.parse import parse_qsl
 
 from mockserver.traffic.rule import Blame, Memory, SequenceRule
-from mockserver.traffic.summaries import RequestSummary
+from mockserver.traffic.summaries import Filters, RequestSummary
 
-_Filters = set[tuple[str, str]]
 _MOST_LISTINGS = 20
 
 
@@ -42,12 +40,12 @@ class ChangedQuery(SequenceRule):
     remedy = "Send the same filters with every page and every retry: a cursor doesn't remember them."
 
     def __init__(self) -> None:
-        self._filters: Memory[str, list[_Filters]] = Memory()  # of each listing that gave a cursor, by the cursor
+        self._filters: Memory[str, list[Filters]] = Memory()  # of each listing that gave a cursor, by the cursor
 
     def take(self, request: RequestSummary) -> Blame | None:
         if not (request.cursor or request.next_cursor):
             return None
-        filters, given_for = _filters_of(request), self._filters.get(request.cursor or "")
+        filters, given_for = request.filters, self._filters.get(request.cursor or "")
         if request.next_cursor and filters not in (known := self._filters.get(request.next_cursor) or []):
             self._filters.put(request.next_cursor, [*known[-_MOST_LISTINGS:], filters])
         # A client may narrow its filters as it goes on. One that it drops brings in what it didn't ask for.
@@ -55,16 +53,6 @@ class ChangedQuery(SequenceRule):
             name = min(given_for[-1] - filters)[0]
             return self.finding(location="query", pointer=f"/{name}"), request
         return None
-
-
-def _filters_of(request: RequestSummary) -> _Filters:
-    """`since` counts by its name alone, as it may move with the clock. A cursor makes `until` needless."""
-    query = parse_qsl(request.target.partition("?")[2])
-    return {
-        (name, "" if name == "since" else value)
-        for name, value in query
-        if name in request.operation.query_parameters and name not in ("cursor", "limit", "until")
-    }
 
 
 class UnfinishedWalk(SequenceRule):
