@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# With it set, each of the many processes that the tests start would compile the package and pytest's plugins anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-python test-node test-slow lint bench load pins
 

@@ -65,7 +65,7 @@ def _quick_defaults(context: click.Context, option: click.Parameter, is_quick: b
 @click.option("--warm-up-share", type=click.FloatRange(0.01), default=1.0, help="Of what each runtime needs.")
 @click.option("--requests", default=200_000, callback=_thousands, help="For the memory section.")
 @click.option("--exchanges", default=100_000, callback=_thousands, help="In the check section's longer file.")
-@click.option("--suite-rounds", type=_POSITIVE, default=3, help="Warm runs of each 200-test suite.")
+@click.option("--suite-rounds", type=_POSITIVE, default=3, help="Warm runs of each longer suite.")
 @click.option("--released-max-time", type=_POSITIVE, default=600, help="The most seconds for a released hunt.")
 def main(only: tuple[str, ...], skip: tuple[str, ...], quick: bool, **settings: Any) -> None:
     """Measure mockserver against its released commit and against other mocks, and print Markdown tables.

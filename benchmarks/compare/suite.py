@@ -115,7 +115,7 @@ def _time_all(suites: list[_Suite], folder: Path, rounds: int, *, is_cold: bool)
 
 def _rounds(usual: int, size: int, is_cold: bool) -> int:
     """The shorter a run is, the more the machine's noise shows in it, and so the more often it is made."""
-    if is_cold or size == max(_SIZES):
+    if is_cold:
         return ceil(usual / 3)
     return 2 * usual - 1 if size == 1 else usual
 
