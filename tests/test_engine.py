@@ -6,6 +6,10 @@ import msgspec
 import pytest
 
 from mockserver.hunt.case import Case, Play
+from mockserver.hunt.plan import Planner
+from mockserver.hunt.settings import Settings
+from mockserver.hunt.survey import Survey
+from mockserver.hunt.trial import Trial
 from tests.hunts.stored import load, play_live, play_stored
 
 OBSERVATIONS = load("search")
@@ -93,3 +97,20 @@ def test_a_baseline_that_runs_out_of_time_gives_no_verdict():
 @pytest.mark.slow
 def test_the_client_still_does_as_is_stored(whole):
     assert [bug.id for bug in play_live("search")[0].bugs] == [bug.id for bug in whole.bugs]
+
+
+def first_faults(name):
+    """What a search would try first on a client, as routes and effects."""
+    case = Case("service")
+    baseline = Trial(case, load(name)[Play(case).key])
+    steps = Planner(Survey({"service": [baseline]}), Settings()).first_steps()
+    return {(step.fault["route"], step.fault.get("do")) for step in steps if step.fault}
+
+
+def test_a_write_is_stalled_before_it_lands_and_a_run_is_not():
+    assert {("remember", "hang"), ("run", "hang")} & first_faults("lost-write.wrong") == {("remember", "hang")}
+
+
+def test_only_a_list_that_is_paged_by_offset_has_its_rows_moved():
+    assert ("listCreditTransactions", "others_spend") in first_faults("rows-moved-down.right")
+    assert "others_spend" not in {effect for _, effect in first_faults("short-page.right")}

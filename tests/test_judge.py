@@ -1,13 +1,15 @@
 """The outcome rules. Each is shown on a client with the bug, and on its nearest correct neighbour."""
 
 import pytest
+from msgspec.structs import replace
 
 from mockserver.drivers.crashes import find_crash
 from mockserver.hunt.checks import OUTCOME_RULES, reload
 from mockserver.hunt.noise import Noise
+from mockserver.hunt.observation import View
 from mockserver.hunt.outputs import form_of, read_output, readings
 from tests.hunts.clients import PAIRS
-from tests.hunts.stored import play_live, play_stored
+from tests.hunts.stored import load, play_live, play_stored
 
 
 def rules(result):
@@ -45,6 +47,20 @@ def test_every_rule_about_a_command_has_such_a_pair():
 def test_a_bug_says_what_a_user_would_see(name, words):
     [bug] = play_stored(f"{name}.wrong").bugs
     assert words in bug.user
+
+
+@pytest.mark.parametrize(("asks_for_password", "blamed"), [(True, []), (False, ["changed-result"])])
+def test_a_page_may_put_its_sign_in_form_in_a_lists_place(asks_for_password, blamed):
+    def as_a_page(seen):
+        is_gone = any(request.status == 500 for request in seen.requests)
+        outputs = {"stdout": "Please sign in"} if is_gone else seen.ending.outputs
+        views = (
+            View("end", outputs["stdout"], 1, len(seen.requests), asks_for_password=is_gone and asks_for_password),
+        )
+        return replace(seen, ending=replace(seen.ending, exit_code=None, outputs=outputs, views=views))
+
+    observations = {key: as_a_page(seen) for key, seen in load("short-walk.right").items()}
+    assert rules(play_stored("short-walk.right", observations)) == blamed
 
 
 def test_the_result_names_the_facts_that_were_followed():

@@ -10,10 +10,11 @@ class Pair(NamedTuple):
     case: Case
     wrong: str
     right: str
+    scenario: dict | None = None  # more keys of the world in which it is hunted
 
 
-def case(*faults, dialect="service", entries=None):
-    return Case(dialect, faults, entries and {"graphs": [{"id": "*", "audit": {"generate": entries}}]})
+def case(*faults, dialect="service", entries=None, **audit):
+    return Case(dialect, faults, entries and {"graphs": [{"id": "*", "audit": {"generate": entries, **audit}}]})
 
 
 ANSWER = """
@@ -97,6 +98,18 @@ print(*(write["operation"] for write in %s))
 sys.exit(status["status"] != "completed" and "It failed")
 """
 WRITE = "need(call('POST', GRAPH + '/operations/remember', {'text': 'a note'}))\n"
+RECEIPT = """
+reply = call("POST", GRAPH + "/operations/remember", {"text": "Rent is due"})
+state = "created" if isinstance(reply, dict) else %s
+print(json.dumps({"notes": [{"text": "Rent is due", "state": state}]}))
+sys.exit(state != "created")
+"""
+BY_OFFSET = """
+rows, offset = [], 0
+while page := need(call("GET", f"{GRAPH}/credits/transactions?limit=10&offset={offset}"))["transactions"]:
+    rows, offset = rows + [each["id"] for each in page], offset + len(page)
+print(*%s, sep="\\n")
+"""
 BALANCE = "r = call('GET', GRAPH + '/credits'); print('Balance', %s if r == 500 else f\"{r['current_balance']:,.0f}\")"
 RETRY = "for last in (False, False, True):\n r = call('GET', '/v1/graphs')\n if %s: break\nelse: sys.exit('No')"
 COSTS = """
@@ -106,6 +119,12 @@ for topic, cost in costs.items():
 sys.exit(None in costs.values())
 """
 TOKENS = "used = ask()['tokens_used']; print('Output tokens:', used.get('completion_tokens', %s))"
+
+LEDGER = """
+reply = need(call("POST", f"/extensions/{GRAPH[11:]}/graphql", {"query": "{ entity { name } summary { accountCount } }"}))
+%s
+print(reply["data"]["entity"]["name"], "has", (reply["data"]["summary"] or {}).get("accountCount", 0), "accounts")
+"""
 
 RUN, PAGE_2 = {"route": "run", "nth": 1}, {"route": "audit", "nth": 2, "status": 500}
 FRAMES, CEILING = {"route": "stream", "after_events": 1}, {"route": "run", "nth": 1, "outcome": "ceiling"}
@@ -137,10 +156,23 @@ PAIRS = {
         + LIST,
         WALK + LIST + "; print('in', 'a few' if 0 else 3, 'pages')",
     ),
+    "unread-errors": Pair(
+        "false-success",
+        case({"route": "graphql", "nth": 1, "do": "partial_data"}),
+        LEDGER % "",
+        LEDGER % "'errors' in reply and print('Some figures are missing')",
+        {"graphql": "sdk"},
+    ),
     "lost-write": Pair(
         "false-success", case({"route": "remember", "nth": 1, "status": 503}), WRITE[4:] + "need(ask())", WRITE
     ),
     "repeated-page": Pair("changed-result", case(PAGE_2), PAGES % "cursor = ''; continue" + LIST, WALK + LIST),
+    "rows-moved-down": Pair(
+        "changed-result",
+        case({"route": "listCreditTransactions", "nth": 2, "do": "others_spend"}, entries=47, billed=True),
+        BY_OFFSET % "rows",
+        BY_OFFSET % "dict.fromkeys(rows)",
+    ),
     "repeated-progress": Pair(
         "changed-result",
         case({**FRAMES, "do": "duplicate"}),
@@ -191,6 +223,18 @@ PAIRS = {
         case({**RUN, "outcome": "fail_after_writes"}),
         AUTHOR % "status.get('result', {}).get('writes', [])",
         AUTHOR % "status.get('result', status)['writes']",
+    ),
+    "lost-write-denied": Pair(
+        "hidden-state",
+        case({"route": "remember", "nth": 1, "do": "lose_reply"}),
+        RECEIPT % "'not_created'",
+        RECEIPT % "'not_created' if reply else 'not_known'",
+    ),
+    "lost-write-called-failed": Pair(
+        "hidden-state",
+        case({"route": "remember", "nth": 1, "do": "lose_reply"}),
+        RECEIPT % "'failed: ' + ('too_many_requests' if reply else 'connection_closed')",
+        RECEIPT % "'failed: ' + ('too_many_requests' if reply else 'may_have_landed')",
     ),
     "unquoted-csv": Pair(
         "broken-format",
@@ -249,6 +293,12 @@ PAIRS = {
         "ask() == 401 and sys.exit('Bad key')",
     ),
     "endless-poll": Pair("hang", case({**RUN, "outcome": "hold"}), PATIENT, TIMELY),
+    "stalled-write": Pair(
+        "hang",
+        case({"route": "remember", "nth": 1, "do": "hang"}),
+        WRITE,
+        "import socket; socket.setdefaulttimeout(1)\n" + WRITE,
+    ),
     "refusal-after-a-202": Pair(
         "crash",
         case({**RUN, "outcome": "slow"}, {"route": "status", "status": 401}),

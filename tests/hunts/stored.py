@@ -33,7 +33,9 @@ def play_live(name):
     engine, observations = Engine(plan, Settings()), {}
     take = engine.take
     engine.take = lambda play, seen: take(play, observations.setdefault(play.key, seen))
-    with CommandDriver(Command(python(source)[1:], timeout=4, results=["*.txt"]), Setup(WORLD)) as driver:
+    pair = PAIRS.get(name.partition(".")[0])
+    world = WORLD | ((pair and pair.scenario) or {})
+    with CommandDriver(Command(python(source)[1:], timeout=4, results=["*.txt"]), Setup(world)) as driver:
         return drive(engine, driver, 2), observations
 
 

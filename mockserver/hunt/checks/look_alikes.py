@@ -79,7 +79,7 @@ class HiddenState(OutcomeRule):
     name, harm, meaning = "hidden-state", Harm.WRONG_RESULT, "it shows two states alike that a user must tell apart"
     # A client that warns of changes after every failure has told its user all the same.
     _WARNS = re.compile(
-        r"\b(may|might|check|possibl|unknown|unconfirm|uncertain|unsure|verify|stay|remain|see|before|any)"
+        r"\b(may|might|check|possibl|unknown|unconfirm|uncertain|unsure|(un)?verif|stay|remain|see|before|any)"
     )
 
     def related(self, trial: Trial) -> Iterable[Case]:
@@ -121,14 +121,19 @@ class HiddenState(OutcomeRule):
         lost = next(each for each in trial.setbacks if each.is_write and each.fault)
         names, usual = {*trial.words_in(lost.body), *map(str.lower, texts_in(lost.body))}, trial.words_in(calm.text)
 
-        def state_in(one: Trial) -> list[str]:
-            """The first new words of the write's row; its reason follows them."""
-            new = (one.own_words() | {"not"}) - usual
+        def row_of(one: Trial) -> list[str]:
             tokens = (token for line in one.results if names & set(line.tokens) for token in line.tokens)
-            words = [word for token in tokens for word in re.split("[-_]", token) if word in new]
-            return words[: 2 if words[:1] == ["not"] else 1]
+            return [word for token in tokens for word in re.split("[-_]", token)]
 
-        state, is_hedged = state_in(trial), self._WARNS.search(" ".join(trial.own_words() - usual))
+        def state_in(one: Trial) -> list[str]:
+            """The first new word of the write's row, or "not" and what it denies. Its reason follows them."""
+            words, new = row_of(one), (one.own_words() | {"not"}) - usual
+            start = next((index for index, word in enumerate(words) if word in new), len(words))
+            return words[start : start + (2 if words[start : start + 1] == ["not"] else 1)]
+
+        state = state_in(trial)
+        said = trial.own_words().union(row_of(trial)).difference(usual, row_of(calm))
+        is_hedged = self._WARNS.search(" ".join([*said, *(f"un{denied}" for denied in state[1:])]))
         return state == state_in(refused) and not is_hedged and not {"not", "failed", "refused"}.isdisjoint(state)
 
     def _hides_writes(self, trial: Trial, calm: Trial) -> bool:
