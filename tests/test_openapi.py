@@ -166,6 +166,21 @@ def test_simulated_routes_declared_writes_and_stubs_come_first(shop):
     ]
 
 
+@pytest.mark.parametrize(("tier", "is_completed"), [("string", True), ("integer", False)])
+def test_a_simulated_reply_gets_the_fields_that_would_make_it_valid(open_api, tmp_path, tier, is_completed):
+    credits = {"required": ["rate"], "properties": {"rate": {"type": "integer"}, "optional": {"type": "string"}}}
+    schema = {"properties": {"credits": {"anyOf": [credits, {"type": "null"}]}, "graph_tier": {"type": tier}}}
+    reply = {"200": {"content": {"application/json": {"schema": schema}}}}
+    paths = {"/v1/graphs/{graph_id}/limits": {"get": {"responses": reply}}}
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
+    api, limits = open_api({"openapi": str(tmp_path / "api.json")}), f"/v1/graphs/{LEDGER}/limits"
+    usual, given = open_api().http.get(limits).json(), api.http.get(limits)
+    assert ("x-mock-made-up" in given.headers, given.content) == (is_completed, api.http.get(limits).content)
+    fields = given.json()
+    assert isinstance(fields["credits"].pop("rate", None), int) == is_completed
+    assert (fields, api.rules_broken()) == (usual, [])
+
+
 def test_an_id_that_is_taken_gets_a_number(shop):
     api = shop()
     assert api.http.get(f"/v1/graphs/{LEDGER}/folders").json()["children"]

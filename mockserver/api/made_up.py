@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
 import orjson
+from msgspec.structs import replace
 
 from mockserver.api.auth import ACCOUNT, GRAPH, PUBLIC, Auth, GraphAuth, authenticate
 from mockserver.api.context import RequestContext
@@ -19,7 +21,7 @@ from mockserver.contract.reply import Reply
 from mockserver.contract.request_json import request_object
 from mockserver.contract.violations import Violation
 from mockserver.schemas.errors import CantMakeUp
-from mockserver.schemas.json_values import make_json
+from mockserver.schemas.json_values import add_required_fields, make_json
 from mockserver.schemas.spots import UNSET, Setting, Spot, echoable, snake
 from mockserver.simulation.rate_limits import GENERAL
 from mockserver.simulation.refusal import Refusal, mock_error
@@ -54,6 +56,18 @@ def made_up_route(request: RequestContext) -> Route | None:
     if operation.id == GRAPHQL_ID:
         return Route(operation.id, _answer_query, _GraphQLAuth(), None, None, {}, _not_a_query)
     return Route(operation.id, _answer, _auth_of(operation), GENERAL, None, {}, None)
+
+
+def with_required_fields(request: RequestContext, reply: Reply) -> Reply:
+    """A simulated reply, with the fields that only the user's release of the service has."""
+    exchange, openapi = request.exchange, request.simulation.scenario.schemas.openapi
+    operation = openapi and openapi.router.match(exchange.path, exchange.method)[0].get(exchange.method)
+    schema = operation and reply.status == 200 and operation.reply_schema(200)
+    with suppress(orjson.JSONDecodeError, CantMakeUp):
+        if schema and add_required_fields(schema, value := orjson.loads(reply.body), _top(request, exchange.path, {})):
+            exchange.note = note = "Some fields are made up from the OpenAPI document."
+            return replace(reply, body=compact_json(value), headers={**(reply.headers or {}), "X-Mock-Made-Up": note})
+    return reply
 
 
 def _auth_of(operation: Operation) -> Auth:

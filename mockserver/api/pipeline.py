@@ -100,6 +100,11 @@ async def _carry_out(request: RequestContext, route: Route | None, stub: Stub | 
         admit(request, route, operation)
         if fault and isinstance(kind := KINDS.get(fault.do or ""), WorldKind):
             kind.befall(fault, Consequences(request))
-        return await route.handler(request)
+        reply = await route.handler(request)
+        if request.simulation.scenario.schemas.openapi and not (operation.is_made_up or operation.is_open_ended):
+            from mockserver.api.made_up import with_required_fields
+
+            return with_required_fields(request, reply)
+        return reply
     except Refusal as refusal:
         return refusal_reply(refusal, request.exchange, request.id)

@@ -8,12 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from mockserver.contract.document import follow, keys_of, validator_of
-from mockserver.contract.shapes import shape_of
+from mockserver.contract.shapes import described_objects, shape_of
 from mockserver.schemas import plausible
 from mockserver.schemas.errors import CantMakeUp
 from mockserver.schemas.openapi import misfits
 from mockserver.schemas.regex_text import matching_text
-from mockserver.schemas.spots import MOST_VALUES, UNSET, Record, Spot
+from mockserver.schemas.spots import MOST_VALUES, UNSET, Record, Spot, snake
 
 _ATTEMPTS = 8
 # Past these, only what the schema requires is made.
@@ -40,6 +40,17 @@ def make_json(schema: dict[str, Any], spot: Spot, example: Any = UNSET) -> Any:
             return value
     place, message, *_ = next(misfits(schema, value))
     raise CantMakeUp(f"at /{'/'.join(map(str, place))}, {message}")
+
+
+def add_required_fields(schema: dict[str, Any], value: Any, spot: Spot) -> bool:
+    """Make up the fields that a value lacks. True if it was invalid without them, and is valid now."""
+    if _allows(schema, value):
+        return False
+    for place, shape, fields in described_objects(schema, value):
+        for name in sorted(shape.required.intersection(shape.properties).difference(fields)):
+            inner = replace(spot, key=f"{spot.key}/{place}/{name}", name=snake(name))
+            fields[name] = make_json(shape.properties[name], inner)
+    return _allows(schema, value)
 
 
 def _allows(schema: dict[str, Any] | bool, value: Any) -> bool:
