@@ -121,7 +121,8 @@ sys.exit(None in costs.values())
 TOKENS = "used = ask()['tokens_used']; print('Output tokens:', used.get('completion_tokens', %s))"
 
 LEDGER = """
-reply = need(call("POST", f"/extensions/{GRAPH[11:]}/graphql", {"query": "{ entity { name } summary { accountCount } }"}))
+query = "{ entity { name } summary { accountCount } }"
+reply = need(call("POST", f"/extensions/{GRAPH[11:]}/graphql", {"query": query}))
 %s
 print(reply["data"]["entity"]["name"], "has", (reply["data"]["summary"] or {}).get("accountCount", 0), "accounts")
 """
