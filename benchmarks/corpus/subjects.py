@@ -10,7 +10,7 @@ from typing import Any
 _SETS = Path(__file__).resolve().with_name("sets")
 _INTERPRETERS = {".py": sys.executable, ".mjs": "node", ".sh": "sh"}
 SETS = sorted(folder.name for folder in _SETS.iterdir())
-TOOLS = ("curl", "jq", "node")
+TOOLS = ("bash", "curl", "jq", "node")
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Subject:
     def install(self, folder: Path) -> list[str]:
         """Write the program into the folder, and return the command that runs it."""
         file = folder / self.file.name
-        file.write_text(self.source(), encoding="utf-8")
-        return [_INTERPRETERS[file.suffix], str(file)]
+        file.write_text(source := self.source(), encoding="utf-8")
+        return ["bash" if source.startswith("#!/usr/bin/env bash") else _INTERPRETERS[file.suffix], str(file)]
 
 
 def clients_of(name: str) -> dict[str, Subject]:
