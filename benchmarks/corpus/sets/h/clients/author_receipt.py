@@ -13,6 +13,7 @@ import time
 import urllib.error
 import urllib.parse
 import urllib.request
+from pathlib import Path
 
 TASK = "Create a vendor for every supplier that has bills but no vendor record."
 CEILING = 250
@@ -62,6 +63,7 @@ def api(method, path, body=None, until=ALL_SECONDS):
         if not again or delay is None or time.monotonic() - BEGAN + wait > until:
             raise Trouble(f"{method} {path}: {why}")
         time.sleep(wait)
+    return None
 
 
 def wait_for(run):
@@ -134,10 +136,10 @@ def main():
         "pending": [line(entry) for entry in pending],
         "refused": [line(entry) for entry in refused],
     }
-    path = os.path.join(os.environ.get("MOCKSERVER_CASE_DIR") or ".", "receipt.json")
-    with open(path + ".tmp", "w", encoding="utf-8") as file:
+    path = Path(os.environ.get("MOCKSERVER_CASE_DIR") or ".", "receipt.json")
+    with path.with_suffix(".tmp").open("w", encoding="utf-8") as file:
         json.dump(receipt, file, indent=2)
-    os.replace(path + ".tmp", path)
+    path.with_suffix(".tmp").replace(path)
     if outcome != "completed":
         raise Trouble(f"the run's outcome is '{outcome}'; {len(landed)} changes stay, see the receipt")
     if not caught_up:

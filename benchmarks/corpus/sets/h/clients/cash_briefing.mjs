@@ -51,7 +51,9 @@ async function start(body) {
 
 async function* events(body) {
   const decoder = new TextDecoder();
-  let rest = "", name = "", data = [];
+  let rest = "",
+    name = "",
+    data = [];
   for await (const chunk of body) {
     rest += decoder.decode(chunk, { stream: true });
     const lines = rest.split(/\r\n|\n|\r(?!$)/);
@@ -126,7 +128,8 @@ async function ask(body) {
     throw error;
   });
   const facts = { ...result, ...result?.metadata };
-  if (facts.cancelled || facts.error_details || !result?.content?.trim()) throw new Error(`run ${run.id} gave no answer`);
+  if (facts.cancelled || facts.error_details || !result?.content?.trim())
+    throw new Error(`run ${run.id} gave no answer`);
   return {
     question: body.message,
     answer: result.content,
@@ -153,7 +156,7 @@ async function main() {
     left -= turn.credits;
   }
   const file = join(process.env.MOCKSERVER_CASE_DIR || ".", "briefing.json");
-  writeFileSync(`${file}.tmp`, JSON.stringify(turns, null, 2) + "\n");
+  writeFileSync(`${file}.tmp`, `${JSON.stringify(turns, null, 2)}\n`);
   renameSync(`${file}.tmp`, file);
   console.log(`Saved ${turns.length} answers.`);
 }
