@@ -10,6 +10,7 @@ from mockserver.hunt.plan import Planner
 from mockserver.hunt.settings import Settings
 from mockserver.hunt.survey import Survey
 from mockserver.hunt.trial import Trial
+from tests.hunts.clients import PAIRS
 from tests.hunts.stored import load, play_live, play_stored
 
 OBSERVATIONS = load("search")
@@ -99,12 +100,21 @@ def test_the_client_still_does_as_is_stored(whole):
     assert [bug.id for bug in play_live("search")[0].bugs] == [bug.id for bug in whole.bugs]
 
 
-def first_faults(name):
-    """What a search would try first on a client, as routes and effects."""
+def first_steps(name):
+    """What a search would try first on a client."""
     case = Case("service")
     baseline = Trial(case, load(name)[Play(case).key])
-    steps = Planner(Survey({"service": [baseline]}), Settings()).first_steps()
-    return {(step.fault["route"], step.fault.get("do")) for step in steps if step.fault}
+    return Planner(Survey({"service": [baseline]}), Settings()).first_steps()
+
+
+def first_faults(name):
+    return {(step.fault["route"], step.fault.get("do")) for step in first_steps(name) if step.fault}
+
+
+@pytest.mark.parametrize("name", ["written-until-listed", "name-in-json", "former-member"])
+def test_a_search_plans_the_world_that_shows_the_bug_and_only_where_it_fits(name):
+    assert PAIRS[name].case in [step.case for step in first_steps(f"{name}.wrong")]
+    assert PAIRS[name].case not in [step.case for step in first_steps("short-page.right")]
 
 
 def test_a_write_is_stalled_before_it_lands_and_a_run_is_not():

@@ -59,6 +59,7 @@ class Site(NamedTuple):
     is_served: bool  # it got a 2xx that the contract describes
     events: int = 0  # in its reply, if that is a stream
     is_paged_by_offset: bool = False
+    lists_own_work: bool = False  # it is a list whose newest item is of the client's own write or run
     is_write: bool = False
     is_graphql: bool = False
     has_session: bool = False  # it carries a token that can expire

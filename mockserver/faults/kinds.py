@@ -387,6 +387,21 @@ class VaryItems(Variation):
 
 
 @declare
+class Lag(Variation):
+    """Leaves a list's first item out. The service stores audit entries and run records after it has answered."""
+
+    name, title, alters_reply = "lag", "Leave out the newest item, which is not stored yet", False
+
+    def tries(self, site: Site) -> Tries:
+        return _once_if(site.lists_own_work)
+
+    def vary(self, fault: Fault, schema: dict[str, Any], value: Any, withheld: set[str]) -> None:
+        if isinstance(value, dict) and "next_cursor" in value:
+            for items in (field for field in value.values() if isinstance(field, list)):
+                del items[:1]
+
+
+@declare
 class ShortPages(WorldKind):
     """Puts fewer items on a page than were asked for. The cursor leads to the rest."""
 

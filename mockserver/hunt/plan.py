@@ -15,9 +15,9 @@ from mockserver.hunt.case import Case, FaultData, effects_of
 from mockserver.hunt.observation import Request
 from mockserver.hunt.settings import Settings
 from mockserver.hunt.survey import Survey
-from mockserver.hunt.trial import Trial, items_of
+from mockserver.hunt.trial import Trial, is_last_page, items_of
 from mockserver.simulation.operators import find_operator
-from mockserver.traffic.summaries import AUTO_MAP
+from mockserver.traffic.summaries import AUTO_MAP, RUN_RECORDS
 
 Keys = dict[str, Any]  # of a fault, without its place
 
@@ -31,7 +31,7 @@ _BY_DIALECT = ("422", "lose_reply", Outcome.CEILING, Outcome.STEP_LIMIT, Outcome
 # An answer that came another way than usual met other code, which must know each of these too.
 _BY_ANOTHER_WAY = (Outcome.CEILING, Outcome.STEP_LIMIT, Outcome.FAIL, Outcome.CANCEL, *_WAITING)
 # A client can't tell these from another fault that is tried for good.
-_NEVER_LASTING = ("503", "html", "cut_body", "stall_body", "expire_token", "others_spend", "delay")
+_NEVER_LASTING = ("503", "html", "cut_body", "stall_body", "expire_token", "others_spend", "lag", "delay")
 _KEEPALIVES = (5, 2, 1, 0.5, 0.2, 0.1, 0.05)  # seconds
 _MOST_FIELDS = 30
 
@@ -257,6 +257,7 @@ def _fitting(request: Request, trial: Trial) -> Iterator[Keys]:
         is_served=request.is_success and bool(request.operation),
         events=len(request.events),
         is_paged_by_offset=request.paged_by == "offset",
+        lists_own_work=_lists_own_work(request, trial),
         has_session=request.token is not None and not request.operation.startswith(("refresh", "logout")),
     )
     for name, kind in KINDS.items():
@@ -272,6 +273,18 @@ def _fitting(request: Request, trial: Trial) -> Iterator[Keys]:
         each.started < request.closed and each.closed > request.started for each in trial.requests if each != request
     ):
         yield {"delay": "300ms"}  # so that a request which began later ends first
+
+
+def _lists_own_work(page: Request, trial: Trial) -> bool:
+    """An operator's own writes are stored before its run ends, so only other writes and runs' records lag."""
+    items = items_of(page) if page.paged_by == "cursor" else []
+    # The service fills its pages, so it never sends an empty one that has a next.
+    if not items or (len(items) == 1 and not is_last_page(page)):
+        return False
+    if page.operation == RUN_RECORDS:
+        return any(run.id == items[0].get("operation_id") for run in trial.runs)
+    written = {each.path.rpartition("/")[2] for each in trial.requests if each.is_write and each.number < page.number}
+    return items[0].get("surface") == "api" and items[0].get("operation_name") in written
 
 
 def _outcomes(request: Request, trial: Trial) -> Iterator[Outcome]:

@@ -38,6 +38,9 @@ def _world_sentences(world: Mapping[str, Any]) -> Iterator[str]:
         yield "The user has no graph."
     if "lifetime" in world.get("sessions", ()):
         yield f"A session lasts {world['sessions']['lifetime']}."
+    for user in world.get("users", ()):
+        if "name" in user:
+            yield f"The name of {user['id']} is {json.dumps(user['name'])}."
     if any(user.get("passkey") for user in world.get("users", ())):
         yield "The user has a passkey, so signing in gives no token."
 

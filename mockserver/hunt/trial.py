@@ -73,6 +73,11 @@ class Trial:
         """Whether a reply lacked fields that it usually has."""
         return self.was_hit_by(*(name for name, kind in KINDS.items() if kind.takes_fields))
 
+    @property
+    def was_told_less(self) -> bool:
+        """Whether a reply lacked fields, or a list its newest item, so that the client has less to show."""
+        return self.is_withheld or self.was_hit_by("lag")
+
     @cached_property
     def answers(self) -> list[Run]:
         """The runs whose result reached the client."""

@@ -7,13 +7,14 @@ from mockserver.faults.fault import ODD_TEXT, Outcome
 from mockserver.hunt.case import Case, FaultData
 from mockserver.hunt.observation import Request
 from mockserver.hunt.observe import AUDIT
-from mockserver.hunt.trial import Trial, items_of
+from mockserver.hunt.trial import Item, Trial, items_of
 
 _RUNS, _TRANSACTIONS = "listOperatorRuns", "listCreditTransactions"
 # Entries and a balance. Each list fits on a page of the default size, and no figure is round or shared.
 _SMALL = ((23, 73418.27), (37, 58293.41), (47, 91652.83))
 _LARGE_LOG, _LOW_BALANCE = 1250, 41.37
 _NO_ANSWER = {"answer": None, "write_count": 0}
+_FORMER_MEMBER = {"user_id": "user_who_has_left"}
 # The other states that an item of each list can be in, with the fields that go with them.
 _STATES: dict[str, list[dict[str, Any]]] = {
     AUDIT: [{"status": "failed"}, {"status": "failed", "error_code": ODD_TEXT, "object_ids": []}],
@@ -56,6 +57,8 @@ def for_search(baseline: Trial) -> Iterator[Case]:
     if AUDIT in operations:
         yield Case(dialect, (), crowded := _crowded(baseline, operations[AUDIT]))
         yield Case(dialect, ({"route": operations[AUDIT].route, "do": "short_times"},), crowded)
+    if members := operations.get("listGraphMembers"):
+        yield from _with_other_people(baseline, items_of(members), small)
     if "getCreditSummary" in operations:
         yield Case(dialect, (), {"graphs": [{"id": "*", "credits": _LOW_BALANCE}]})
     if login := operations.get("loginUser"):
@@ -65,6 +68,16 @@ def for_search(baseline: Trial) -> Iterator[Case]:
             if (listing := operations.get("getGraphs")) and listing.is_success:
                 no_role = {"roles": {login.reply["user"]["id"]: None}}
                 yield Case(dialect, (), {"graphs": [{"id": each["graphId"], **no_role} for each in items_of(listing)]})
+
+
+def _with_other_people(baseline: Trial, members: list[Item], small: dict[str, Any]) -> Iterator[Case]:
+    """People choose their own names, and their work stays in the lists when they leave."""
+    dialect = baseline.case.dialect
+    if shown := [each["user_id"] for each in members if (each.get("name") or "\0").lower() in baseline.text]:
+        yield Case(dialect, (), {"users": [{"id": shown[0], "name": ODD_TEXT}]})
+    for page in _first_pages(baseline):
+        if page.operation in (AUDIT, _RUNS) and "user_id" not in page.query:
+            yield Case(dialect, ({"route": page.route, "do": "vary_items", "values": _FORMER_MEMBER},), small)
 
 
 def with_pending_entries(baseline: Trial) -> Iterator[Case]:

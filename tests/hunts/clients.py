@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mockserver.faults.fault import ODD_TEXT
 from mockserver.hunt.case import Case
 
 
@@ -110,6 +111,16 @@ while page := need(call("GET", f"{GRAPH}/credits/transactions?limit=10&offset={o
     rows, offset = rows + [each["id"] for each in page], offset + len(page)
 print(*%s, sep="\\n")
 """
+NAMES = "names = {each['user_id']: each['name'] for each in need(call('GET', GRAPH + '/members'))['members']}\n"
+CONFIRM = """
+def stored():
+    return need(call("GET", GRAPH + "/audit/mutations?operation_name=remember&since=2026-01-15T00:00:00Z"))["entries"]
+def write():
+    return need(call("POST", GRAPH + "/operations/remember", {"text": "a note"}))
+write()
+while not stored():
+    %s
+"""
 BALANCE = "r = call('GET', GRAPH + '/credits'); print('Balance', %s if r == 500 else f\"{r['current_balance']:,.0f}\")"
 RETRY = "for last in (False, False, True):\n r = call('GET', '/v1/graphs')\n if %s: break\nelse: sys.exit('No')"
 COSTS = """
@@ -131,6 +142,8 @@ RUN, PAGE_2 = {"route": "run", "nth": 1}, {"route": "audit", "nth": 2, "status":
 FRAMES, CEILING = {"route": "stream", "after_events": 1}, {"route": "run", "nth": 1, "outcome": "ceiling"}
 NO_BALANCE = {"route": "getCreditSummary", "nth": 1, "status": 500}
 VARIED = {"route": "audit", "do": "vary_items"}
+
+SMALL_WORLD = {"graphs": [{"id": "*", "audit": {"generate": 47}, "credits": 91652.83}]}
 
 PAIRS = {
     "refusal": Pair("false-success", case({**RUN, "status": 402}), "ask()", "need(ask())"),
@@ -243,6 +256,12 @@ PAIRS = {
         WALK + ROWS + "print(*map(','.join, rows), sep='\\n')",
         WALK + ROWS + "import csv; csv.writer(sys.stdout).writerows(rows)",
     ),
+    "name-in-json": Pair(
+        "broken-format",
+        Case("service", (), {"users": [{"id": "user_admin", "name": ODD_TEXT}]}),
+        NAMES + "print('[\"' + '\", \"'.join(names.values()) + '\"]')",
+        NAMES + "print(json.dumps([*names.values()]))",
+    ),
     "split-character": Pair(
         "garbled-text",
         case({**FRAMES, "do": "split"}),
@@ -275,6 +294,9 @@ PAIRS = {
         "while True:\n " + WRITE + " if call('GET', GRAPH + '/credits') != 500: break",
         WRITE + "while call('GET', GRAPH + '/credits') == 500: pass",
     ),
+    "written-until-listed": Pair(
+        "changed-effects", case({"route": "audit", "nth": 1, "do": "lag"}), CONFIRM % "write()", CONFIRM % "pass"
+    ),
     "thread-lost": Pair(
         "changed-effects",
         case({**RUN, "nth": 2, "status": 503}),
@@ -305,6 +327,12 @@ PAIRS = {
         case({**RUN, "outcome": "slow"}, {"route": "status", "status": 401}),
         TIMELY.replace("need(status)", "status"),
         TIMELY,
+    ),
+    "former-member": Pair(
+        "crash",
+        Case("service", ({**VARIED, "values": {"user_id": "user_who_has_left"}},), SMALL_WORLD),
+        WALK + NAMES + "for each in entries(): print(each['id'], each['user_id'] and names[each['user_id']])",
+        WALK + NAMES + "for each in entries(): print(each['id'], names.get(each['user_id']))",
     ),
     "logged-traceback": Pair(
         "crash",

@@ -43,7 +43,7 @@ class ChangedResult(OutcomeRule):
         whole = {run.mark for run in trial.answers if not run.cut_short_by}
         if any(mark not in trial.text for mark in whole & marks):
             # A page has no other way to give up than in words.
-            if not ((trial.is_withheld or trial.ending.exit_code is None) and self.survey.says_more(trial)):
+            if not ((trial.was_told_less or trial.ending.exit_code is None) and self.survey.says_more(trial)):
                 remedy = "Show the result however it comes: in a sync reply, in the stream or from the status."
                 yield self.flaw("answer missing", f"{self.terms.succeeds} without the answer that it got.", remedy)
             return

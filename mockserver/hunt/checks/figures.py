@@ -51,7 +51,7 @@ class WrongFigure(OutcomeRule):
     def _could_know(self, fact: Fact, trial: Trial, twin: Trial, shown: str) -> bool:
         """A client that lacked part of the truth may show what it has, if it says so or gives up."""
         says_so = self.survey.says_more(trial) or not trial.ending.is_success
-        if trial.is_withheld and says_so:
+        if trial.was_told_less and says_so:
             return False
         if fact.source == RUNS:
             # Where rows can't be told apart, a zero may be that of a question which was never asked.

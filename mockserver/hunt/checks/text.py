@@ -1,8 +1,9 @@
 """Rules about what a client does to text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from mockserver.faults.fault import ODD_TEXT
 from mockserver.hunt.case import Case
 from mockserver.hunt.checks.rule import Flaw, Harm, Hearing, OutcomeRule
 from mockserver.hunt.marks import is_mojibake, probe_forms
@@ -50,7 +51,13 @@ class BrokenFormat(OutcomeRule):
     explains = ("wrong-figure",)
 
     def related(self, trial: Trial) -> Iterable[Case]:
-        return [trial.case.without("vary_items").calm] if trial.case.has("vary_items") else ()
+        """The same case without its awkward text, which is in some items or in people's names."""
+        case = trial.case
+        if isinstance(case.world, Mapping) and any(
+            user.get("name") == ODD_TEXT for user in case.world.get("users", ())
+        ):
+            return [Case(case.dialect)]
+        return [case.without("vary_items").calm] if case.has("vary_items") else ()
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
         trial, calm = hearing.trial, next(map(hearing.played, self.related(hearing.trial)), hearing.calm)
