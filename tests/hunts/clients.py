@@ -123,6 +123,11 @@ while not stored():
 """
 BALANCE = "r = call('GET', GRAPH + '/credits'); print('Balance', %s if r == 500 else f\"{r['current_balance']:,.0f}\")"
 RETRY = "for last in (False, False, True):\n r = call('GET', '/v1/graphs')\n if %s: break\nelse: sys.exit('No')"
+PAUSE = """
+while (reply := send("GET", "/v1/graphs")).status == 429:
+    asked = int(reply.headers["Retry-After"])
+    time.sleep(%s)
+"""
 COSTS = """
 costs = {topic: ask(message=topic)["metadata"].get("credits_consumed") for topic in ("rent", "wages")}
 for topic, cost in costs.items():
@@ -308,6 +313,12 @@ PAIRS = {
         case({"route": "getCreditSummary", "nth": 1, "do": "expire_token"}),
         SESSION % "token",
         SESSION % "new",
+    ),
+    "wait-in-milliseconds": Pair(
+        "wrong-wait",
+        case({"route": "getGraphs", "nth": 1, "status": 429, "retry_after": 1}),
+        PAUSE % "max(0.1, asked / 1000)",
+        PAUSE % "min(0.1, asked)",
     ),
     "key-in-a-message": Pair(
         "leaked-secret",

@@ -9,12 +9,13 @@ from mockserver.hunt.checks.reload import ChangedByReload, DeadEnd, HiddenRun, L
 from mockserver.hunt.checks.rule import OutcomeRule
 from mockserver.hunt.checks.success import FalseSuccess
 from mockserver.hunt.checks.text import BrokenFormat, GarbledText, LeakedSecret
+from mockserver.hunt.checks.waits import WrongWait
 
 OUTCOME_RULES: dict[str, type[OutcomeRule]] = {
     rule.name: rule
     for rule in (
         *(Hang, Crashes, Assertion, FalseSuccess, ChangedResult, BrokenFormat, WrongFigure),
-        *(GarbledText, PartialAsWhole, HiddenState, ChangedEffects, WrongToken, LeakedSecret, Brittle),
+        *(GarbledText, PartialAsWhole, HiddenState, ChangedEffects, WrongToken, WrongWait, LeakedSecret, Brittle),
         *(RequestStorm, DeadEnd, ChangedByReload, HiddenRun, LeftBehind),
     )
 }
