@@ -309,6 +309,13 @@ def of_a_402(api, bug):
         api.http.get(CREDITS)
 
 
+@client_for("hopeless-retry", faults({"route": "status", "status": 403}, {"route": "cancel", "status": 403}))
+def of_a_poll_but_not_of_a_cancel(api, bug):
+    run = f"/v1/operations/{api.start()}"
+    for _ in range(3):
+        api.http.get(f"{run}/status") if bug else api.http.delete(run)
+
+
 @client_for("hopeless-retry", "expired-credential")
 def with_the_same_credential(api, bug):
     for who in ("admin", "admin", "admin" if bug else "member"):

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mockserver.faults.fault import Outcome
+from mockserver.faults.fault import ODD_TEXT, Outcome
 
 FaultData = Mapping[str, Any]  # a fault as a scenario file has it
 
@@ -31,6 +31,13 @@ class Case(Struct, frozen=True):
     @property
     def is_baseline(self) -> bool:
         return not self.faults and self.world is None
+
+    @property
+    def oddly_named(self) -> list[str]:
+        """The ids of the users and graphs to which its world gives an awkward name."""
+        world = self.world if isinstance(self.world, Mapping) else {}
+        named = (*world.get("users", ()), *world.get("graphs", ()))
+        return [each["id"] for each in named if each.get("name") == ODD_TEXT]
 
     @property
     def effects(self) -> list[str]:

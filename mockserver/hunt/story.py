@@ -7,7 +7,7 @@ from typing import Any
 
 from mockserver.api.route import routes
 from mockserver.contract.operations import operations
-from mockserver.faults.fault import OUTCOME_TITLES, Group, Outcome
+from mockserver.faults.fault import ODD_TEXT, OUTCOME_TITLES, Group, Outcome
 from mockserver.faults.kinds import KINDS
 from mockserver.hunt.case import Case, FaultData, effects_of
 from mockserver.hunt.observation import LOG, Request
@@ -21,6 +21,7 @@ _MOST_STEPS = 5
 def service_did(case: Case, description: str = "") -> str:
     """`description` is the scenario's own, for a world that the hunt didn't make."""
     world = list(_world_sentences(case.world)) if isinstance(case.world, Mapping) else []
+    world += [f"The name of {owner} is {json.dumps(ODD_TEXT)}." for owner in case.oddly_named]
     told = " ".join([*world, *map(describe_fault, case.faults)])
     return told or ("Nothing goes wrong." if case.world is None else description or "As scripted.")
 
@@ -38,9 +39,6 @@ def _world_sentences(world: Mapping[str, Any]) -> Iterator[str]:
         yield "The user has no graph."
     if "lifetime" in world.get("sessions", ()):
         yield f"A session lasts {world['sessions']['lifetime']}."
-    for user in world.get("users", ()):
-        if "name" in user:
-            yield f"The name of {user['id']} is {json.dumps(user['name'])}."
     if any(user.get("passkey") for user in world.get("users", ())):
         yield "The user has a passkey, so signing in gives no token."
 

@@ -7,9 +7,11 @@ from mockserver.faults.fault import ODD_TEXT, Outcome
 from mockserver.hunt.case import Case, FaultData
 from mockserver.hunt.observation import Request
 from mockserver.hunt.observe import AUDIT
-from mockserver.hunt.trial import Item, Trial, items_of
+from mockserver.hunt.trial import Trial, items_of
 
-_RUNS, _TRANSACTIONS = "listOperatorRuns", "listCreditTransactions"
+_RUNS, _TRANSACTIONS, _MEMBERS = "listOperatorRuns", "listCreditTransactions", "listGraphMembers"
+# For each list of named things: its key in a scenario, and the fields of an item's id and name.
+_NAMED = {_MEMBERS: ("users", "user_id", "name"), "getGraphs": ("graphs", "graphId", "graphName")}
 # Entries and a balance. Each list fits on a page of the default size, and no figure is round or shared.
 _SMALL = ((23, 73418.27), (37, 58293.41), (47, 91652.83))
 _LARGE_LOG, _LOW_BALANCE = 1250, 41.37
@@ -46,6 +48,9 @@ def for_search(baseline: Trial) -> Iterator[Case]:
     small = _small(baseline, len(_SMALL) - 1)
     for page in _first_pages(baseline):
         yield from (Case(dialect, (fault,), small) for fault in _states(page))
+        # Someone's work stays in the lists when they leave.
+        if _MEMBERS in operations and page.operation in (AUDIT, _RUNS) and "user_id" not in page.query:
+            yield Case(dialect, ({"route": page.route, "do": "vary_items", "values": _FORMER_MEMBER},), small)
         if page.paged_by == "cursor":
             short = {"route": page.route, "do": "short_pages"}
             yield Case(dialect, ({**short, "page_size": max(1, min(page.limit, len(items_of(page))) * 2 // 3)},))
@@ -57,8 +62,7 @@ def for_search(baseline: Trial) -> Iterator[Case]:
     if AUDIT in operations:
         yield Case(dialect, (), crowded := _crowded(baseline, operations[AUDIT]))
         yield Case(dialect, ({"route": operations[AUDIT].route, "do": "short_times"},), crowded)
-    if members := operations.get("listGraphMembers"):
-        yield from _with_other_people(baseline, items_of(members), small)
+    yield from _with_awkward_names(baseline)
     if "getCreditSummary" in operations:
         yield Case(dialect, (), {"graphs": [{"id": "*", "credits": _LOW_BALANCE}]})
     if login := operations.get("loginUser"):
@@ -70,14 +74,13 @@ def for_search(baseline: Trial) -> Iterator[Case]:
                 yield Case(dialect, (), {"graphs": [{"id": each["graphId"], **no_role} for each in items_of(listing)]})
 
 
-def _with_other_people(baseline: Trial, members: list[Item], small: dict[str, Any]) -> Iterator[Case]:
-    """People choose their own names, and their work stays in the lists when they leave."""
-    dialect = baseline.case.dialect
-    if shown := [each["user_id"] for each in members if (each.get("name") or "\0").lower() in baseline.text]:
-        yield Case(dialect, (), {"users": [{"id": shown[0], "name": ODD_TEXT}]})
-    for page in _first_pages(baseline):
-        if page.operation in (AUDIT, _RUNS) and "user_id" not in page.query:
-            yield Case(dialect, ({"route": page.route, "do": "vary_items", "values": _FORMER_MEMBER},), small)
+def _with_awkward_names(baseline: Trial) -> Iterator[Case]:
+    """People choose their own names, and their graphs'. A client that shows just one may have looked for it."""
+    for request in {each.operation: each for each in baseline.requests if each.operation in _NAMED}.values():
+        key, id_field, name_field = _NAMED[request.operation]
+        shown = [item for item in items_of(request) if (item.get(name_field) or "\0").lower() in baseline.text]
+        for item in shown[1:][-1:]:
+            yield Case(baseline.case.dialect, (), {key: [{"id": item[id_field], "name": ODD_TEXT}]})
 
 
 def with_pending_entries(baseline: Trial) -> Iterator[Case]:

@@ -263,7 +263,7 @@ PAIRS = {
     ),
     "name-in-json": Pair(
         "broken-format",
-        Case("service", (), {"users": [{"id": "user_admin", "name": ODD_TEXT}]}),
+        Case("service", (), {"users": [{"id": "user_viewer", "name": ODD_TEXT}]}),
         NAMES + "print('[\"' + '\", \"'.join(names.values()) + '\"]')",
         NAMES + "print(json.dumps([*names.values()]))",
     ),

@@ -12,6 +12,7 @@ from mockserver.hunt.trial import Trial
 from mockserver.simulation.states import SETTLED, State
 from mockserver.text import shorten
 
+_PASSING = ("429", "500", "503", "drop", "hang", "cut_body")
 _SLOW_REMEDY = "A sync call answers 202 when the run takes long. Follow its links, and don't post again."
 _ALLOWED_REMEDY = "The service can send this. Handle it, or say in your own words why you can't."
 # What a client prints when it catches its own mistake along with the service's failures.
@@ -128,7 +129,7 @@ class Brittle(OutcomeRule):
         elif gave_up and hearing.calm and _has_recovered(trial):
             remedy = "Use the reply of the try that succeeded, even if it was the last, or says idempotentReplay."
             yield self.flaw(f"recovered {place}", f"It gives up, though its retry succeeded{last_words(trial)}", remedy)
-        elif gave_up and trial.case.effects in (["500"], ["drop"], ["hang"]) and _missed_a_retry(trial):
+        elif gave_up and len(trial.case.effects) == 1 and trial.case.has(*_PASSING) and _missed_a_retry(trial):
             rule = "That is allowed, unless you enable the rule gave-up-early"
             hearing.not_judged.append(f"Whether it should give up at a read that one retry would pass. {rule}.")
 

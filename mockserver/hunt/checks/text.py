@@ -1,9 +1,8 @@
 """Rules about what a client does to text."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from mockserver.faults.fault import ODD_TEXT
 from mockserver.hunt.case import Case
 from mockserver.hunt.checks.rule import Flaw, Harm, Hearing, OutcomeRule
 from mockserver.hunt.marks import is_mojibake, probe_forms
@@ -51,11 +50,9 @@ class BrokenFormat(OutcomeRule):
     explains = ("wrong-figure",)
 
     def related(self, trial: Trial) -> Iterable[Case]:
-        """The same case without its awkward text, which is in some items or in people's names."""
+        """The same case without its awkward text, which is in some items or in a name."""
         case = trial.case
-        if isinstance(case.world, Mapping) and any(
-            user.get("name") == ODD_TEXT for user in case.world.get("users", ())
-        ):
+        if case.oddly_named:
             return [Case(case.dialect)]
         return [case.without("vary_items").calm] if case.has("vary_items") else ()
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 
 from mockserver.traffic.rule import ROUNDING_SECONDS, Blame, Memory, SequenceRule
-from mockserver.traffic.summaries import FOREVER, RUN_RECORD, STATUS, STREAM, RequestSummary
+from mockserver.traffic.summaries import CANCEL, FOREVER, RUN_RECORD, STATUS, STREAM, RequestSummary
 
 _Attempt = tuple[int, str | None]
 # The same request after a longer time than this is taken for a new wish, and not for a retry.
@@ -71,6 +71,8 @@ def _is_final_refusal(request: RequestSummary) -> bool:
         return False  # it came broken, and a client may retry whatever it can't read
     if request.status == 404:
         return request.operation.id != RUN_RECORD  # which appears once the run has ended
+    if request.operation.id == CANCEL:
+        return False  # giving up would leave the run to spend credits
     # A HAR file without credentials doesn't show whether the retry had a new one.
     return request.credential is not None or request.operation.is_public or request.status not in (401, 403)
 
