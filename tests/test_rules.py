@@ -316,6 +316,13 @@ def of_a_poll_but_not_of_a_cancel(api, bug):
         api.http.get(f"{run}/status") if bug else api.http.delete(run)
 
 
+@client_for("hopeless-retry", faults({"route": "cancel", "status": 422}))
+def of_a_cancel_that_is_invalid(api, bug):
+    run = f"/v1/operations/{api.start()}"
+    for _ in range(2 + bug):
+        api.http.delete(run)
+
+
 @client_for("hopeless-retry", "expired-credential")
 def with_the_same_credential(api, bug):
     for who in ("admin", "admin", "admin" if bug else "member"):

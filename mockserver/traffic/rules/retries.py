@@ -71,7 +71,7 @@ def _is_final_refusal(request: RequestSummary) -> bool:
         return False  # it came broken, and a client may retry whatever it can't read
     if request.status == 404:
         return request.operation.id != RUN_RECORD  # which appears once the run has ended
-    if request.operation.id == CANCEL:
+    if request.operation.id == CANCEL and request.status in (401, 403):
         return False  # giving up would leave the run to spend credits
     # A HAR file without credentials doesn't show whether the retry had a new one.
     return request.credential is not None or request.operation.is_public or request.status not in (401, 403)
