@@ -8,8 +8,9 @@ from mockserver.hunt.case import Case, FaultData
 from mockserver.hunt.observation import Request
 from mockserver.hunt.observe import AUDIT
 from mockserver.hunt.trial import Trial, items_of
+from mockserver.traffic.summaries import RUN_RECORDS
 
-_RUNS, _TRANSACTIONS, _MEMBERS = "listOperatorRuns", "listCreditTransactions", "listGraphMembers"
+_TRANSACTIONS, _MEMBERS = "listCreditTransactions", "listGraphMembers"
 # For each list of named things: its key in a scenario, and the fields of an item's id and name.
 _NAMED = {_MEMBERS: ("users", "user_id", "name"), "getGraphs": ("graphs", "graphId", "graphName")}
 # Entries and a balance. Each list fits on a page of the default size, and no figure is round or shared.
@@ -20,7 +21,7 @@ _FORMER_MEMBER = {"user_id": "user_who_has_left"}
 # The other states that an item of each list can be in, with the fields that go with them.
 _STATES: dict[str, list[dict[str, Any]]] = {
     AUDIT: [{"status": "failed"}, {"status": "failed", "error_code": ODD_TEXT, "object_ids": []}],
-    _RUNS: [
+    RUN_RECORDS: [
         {"status": "failed", "error": ODD_TEXT, **_NO_ANSWER},
         {"status": "cancelled", **_NO_ANSWER},
         {"question": ODD_TEXT, "answer": ODD_TEXT},
@@ -49,8 +50,8 @@ def for_search(baseline: Trial) -> Iterator[Case]:
     for page in _first_pages(baseline):
         yield from (Case(dialect, (fault,), small) for fault in _states(page))
         # Someone's work stays in the lists when they leave.
-        if _MEMBERS in operations and page.operation in (AUDIT, _RUNS) and "user_id" not in page.query:
-            yield Case(dialect, ({"route": page.route, "do": "vary_items", "values": _FORMER_MEMBER},), small)
+        if _MEMBERS in operations and page.operation in (AUDIT, RUN_RECORDS):
+            yield from (Case(dialect, (fault,), small) for fault in _varied(page, [_FORMER_MEMBER]))
         if page.paged_by == "cursor":
             short = {"route": page.route, "do": "short_pages"}
             yield Case(dialect, ({**short, "page_size": max(1, min(page.limit, len(items_of(page))) * 2 // 3)},))
@@ -62,7 +63,7 @@ def for_search(baseline: Trial) -> Iterator[Case]:
     if AUDIT in operations:
         yield Case(dialect, (), crowded := _crowded(baseline, operations[AUDIT]))
         yield Case(dialect, ({"route": operations[AUDIT].route, "do": "short_times"},), crowded)
-    yield from _with_awkward_names(baseline)
+    yield from _with_awkward_names(baseline, operations)
     if "getCreditSummary" in operations:
         yield Case(dialect, (), {"graphs": [{"id": "*", "credits": _LOW_BALANCE}]})
     if login := operations.get("loginUser"):
@@ -74,13 +75,14 @@ def for_search(baseline: Trial) -> Iterator[Case]:
                 yield Case(dialect, (), {"graphs": [{"id": each["graphId"], **no_role} for each in items_of(listing)]})
 
 
-def _with_awkward_names(baseline: Trial) -> Iterator[Case]:
+def _with_awkward_names(baseline: Trial, operations: dict[str, Request]) -> Iterator[Case]:
     """People choose their own names, and their graphs'. A client that shows just one may have looked for it."""
-    for request in {each.operation: each for each in baseline.requests if each.operation in _NAMED}.values():
+    text = baseline.text
+    for request in (each for each in operations.values() if each.operation in _NAMED):
         key, id_field, name_field = _NAMED[request.operation]
-        shown = [item for item in items_of(request) if (item.get(name_field) or "\0").lower() in baseline.text]
-        for item in shown[1:][-1:]:
-            yield Case(baseline.case.dialect, (), {key: [{"id": item[id_field], "name": ODD_TEXT}]})
+        shown = [item for item in items_of(request) if (item.get(name_field) or "\0").lower() in text]
+        if len(shown) > 1:
+            yield Case(baseline.case.dialect, (), {key: [{"id": shown[-1][id_field], "name": ODD_TEXT}]})
 
 
 def with_pending_entries(baseline: Trial) -> Iterator[Case]:
@@ -95,7 +97,12 @@ def _first_pages(baseline: Trial) -> list[Request]:
 
 
 def _states(page: Request) -> Iterator[FaultData]:
-    for values in _STATES.get(page.operation, ()):
+    return _varied(page, _STATES.get(page.operation, []))
+
+
+def _varied(page: Request, states: list[dict[str, Any]]) -> Iterator[FaultData]:
+    """A fault for each state that the client's own filter doesn't rule out."""
+    for values in states:
         if not any(name == field or name.endswith(f"_{field}") for name in page.query for field in values):
             yield {"route": page.route, "do": "vary_items", "values": values}
 

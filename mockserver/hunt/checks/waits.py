@@ -19,10 +19,11 @@ class WrongWait(OutcomeRule):
 
     def related(self, trial: Trial) -> Iterable[Case]:
         """If it came back early: the same refusal, with a far longer wait."""
-        case, pause = trial.case, _pause_in(trial)
-        if len(case.faults) != 1 or case.faults[0].get("for_good") or pause is None:
+        case = trial.case
+        if len(case.faults) != 1 or case.faults[0].get("for_good") or not case.faults[0].get("retry_after"):
             return ()
-        is_early = pause < _EARLY_SHARE * case.faults[0].get("retry_after", 0)
+        pause = _pause_in(trial)
+        is_early = pause is not None and pause < _EARLY_SHARE * case.faults[0]["retry_after"]
         return [case.changed(0, retry_after=_LONG_WAIT)] if is_early else ()
 
     def check(self, hearing: Hearing) -> Iterator[Flaw]:
